@@ -1,0 +1,131 @@
+//! The checked program: every name resolved and every expression typed, but still generic.
+//!
+//! `check` writes it and `lower` reads it. Method calls have become plain calls, constants have become literals, and
+//! each closure and `spawn` block has become a function of its own.
+
+mod expr;
+mod types;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use crate::source::Span;
+pub use expr::*;
+pub use types::*;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FnId(u32);
+entity_impl!(FnId, "fn");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AdtId(u32);
+entity_impl!(AdtId, "adt");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LocalId(u32);
+entity_impl!(LocalId, "local");
+
+pub struct Program {
+    pub adts: PrimaryMap<AdtId, Adt>,
+    pub functions: PrimaryMap<FnId, Function>,
+    pub main: Option<FnId>,
+    /// The prelude's functions by [`Function::name`], private ones too: `str.equals`, `Array.push`, `switch_task`.
+    pub library: FxHashMap<String, FnId>,
+    /// The prelude's structs and enums by name.
+    pub library_types: FxHashMap<String, AdtId>,
+}
+
+pub struct Adt {
+    pub name: String,
+    pub kind: AdtKind,
+    /// A struct has one variant, named like itself.
+    pub variants: Vec<Variant>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AdtKind {
+    Struct,
+    Enum,
+    /// A prelude struct marked `#[counted]`. Its one field is the address of an object with a reference count.
+    Counted,
+}
+
+pub struct Variant {
+    pub name: String,
+    /// The fields of an enum's variant are named by their position.
+    pub fields: Vec<(String, Ty)>,
+}
+
+pub struct Function {
+    /// `work`, `Point.norm`, `queue::push`, `main.closure1` or `main.spawn1`.
+    pub name: String,
+    pub span: Span,
+    pub kind: FnKind,
+    pub params: Vec<Param>,
+    /// What the body gives: `()` for generators and `once` functions.
+    pub result: Ty,
+    /// For a closure or a `spawn` block, the locals that hold its captures, in order of first mention.
+    /// It has the generic parameters of the function around it.
+    pub captures: Vec<LocalId>,
+    pub locals: PrimaryMap<LocalId, Local>,
+    pub body: Body,
+    pub attributes: Attributes,
+    pub is_library: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FnKind {
+    Plain,
+    Async,
+    Gen { yields: Ty, receives: Option<Ty> },
+    Stream { yields: Ty },
+    Once { yields: Ty },
+}
+
+pub enum Body {
+    Expr(Expr),
+    /// An `extern fn`, with its C name.
+    Extern(String),
+    /// A prelude function marked `#[intrinsic]`, which `lower` knows by name.
+    Intrinsic,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Attributes {
+    pub abi: Option<String>,
+    pub noinline: bool,
+    /// The C name of an `export` function.
+    pub export: Option<String>,
+    /// Prelude only: always inlined, at `-O0` too.
+    pub inline: bool,
+    /// Prelude only: seldom called.
+    pub cold: bool,
+    /// Prelude only: `#[diverges]`, never returns.
+    pub diverges: bool,
+}
+
+pub struct Param {
+    /// For an `inout` parameter, always a plain binding.
+    pub pattern: Pattern,
+    pub mode: ParamMode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamMode {
+    /// The caller keeps the value alive and releases it afterwards.
+    Borrowed,
+    Inout,
+    /// Prelude only: named in `#[takes(..)]`. The callee gets the value for good, and nothing releases it by itself.
+    Taken,
+}
+
+pub struct Local {
+    pub name: String,
+    pub ty: Ty,
+    pub span: Span,
+    /// A `var` or an `inout` parameter.
+    pub is_mutable: bool,
+    /// The byte offsets, sorted, at which the local is named as the root of an assigned place or an `inout` argument.
+    pub changed_at: Vec<u32>,
+}

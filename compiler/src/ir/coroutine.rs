@@ -1,0 +1,125 @@
+//! What the IR says about a coroutine: its kind, and later its frame and its suspend table.
+
+use std::ops::Range;
+
+use super::{Block, Func, Site, Type};
+
+#[derive(Clone, Debug)]
+pub struct Coroutine {
+    pub kind: CoroutineKind,
+    /// The ABI that lowers it: from `#[abi]`, or else chosen by the `abi` pass.
+    pub abi: Option<String>,
+    /// What it yields, and what it is resumed with.
+    pub yields: Vec<Type>,
+    pub receives: Vec<Type>,
+    /// Its frame lies on the task's stack, because it is recursive or is called through a function value.
+    pub on_task_stack: bool,
+    /// Set by `layout`.
+    pub table: Option<SuspendTable>,
+}
+
+impl Coroutine {
+    pub fn new(kind: CoroutineKind) -> Coroutine {
+        Coroutine { kind, abi: None, yields: Vec::new(), receives: Vec::new(), on_task_stack: false, table: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CoroutineKind {
+    /// An `async fn`. It starts at once when it is awaited.
+    Async,
+    /// The root of a task, written by the compiler for each `spawn`.
+    Task,
+    Generator,
+    Stream,
+    Once,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SuspendKind {
+    /// The initial suspend of a lazy coroutine. It is resumed like a `Yield`.
+    Start,
+    /// The task waits until something wakes it.
+    Park,
+    /// `(values..)`: gives values to whoever resumed the generator.
+    Yield,
+    /// `(generator)`: `yield from`. It is resumed when the operand has ended.
+    Delegate,
+    /// `(frame, signal)`: the task goes on in a stream's frame, and comes back when that yields or ends.
+    /// It is resumed with the stream's status.
+    Enter,
+    /// The task goes on at once, on an empty native stack.
+    Bounce,
+}
+
+/// One coroutine's frame and suspend points.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SuspendTable {
+    /// The coroutine's name in the IR.
+    pub name: String,
+    /// Where it is declared, which also gives its source name.
+    pub site: Option<Site>,
+    /// `async`, `task`, `gen`, `stream` or `once`.
+    pub kind: String,
+    pub abi: String,
+    /// Bytes, with the header and every nested frame.
+    pub size: u32,
+    /// The fields that the ABI itself keeps in the frame.
+    pub header: Vec<HeaderField>,
+    /// In order of their index.
+    pub points: Vec<SuspendPoint>,
+    pub fields: Vec<FrameField>,
+    /// Variables that are in the source but not in the frame, each with the reason.
+    pub omitted: Vec<Omitted>,
+    /// Where the frame lives and why, in words.
+    pub placement: Vec<String>,
+    /// The functions that it was split into.
+    pub pieces: Vec<Func>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HeaderField {
+    /// `resume`, `destroy`, `promise`, `index` or `continuation`. Reports read `index` to find the suspend point.
+    pub name: String,
+    pub offset: u32,
+    pub size: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SuspendPoint {
+    /// `None` for an awaited call.
+    pub kind: Option<SuspendKind>,
+    pub site: Option<Site>,
+    /// The block that it ends, until the coroutine is split.
+    pub block: Option<Block>,
+    /// After the split, the function that resumes it. If several points share one, the header's `index` tells which.
+    pub continuation: Option<Func>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FrameField {
+    pub offset: u32,
+    pub size: u32,
+    /// The source variable, or words such as `temporary` and `frame of fetch`.
+    pub name: String,
+    /// The source type of that variable; the machine type of a temporary.
+    pub ty: String,
+    /// The machine type, if the field is one value and not a block of memory.
+    pub scalar: Option<Type>,
+    /// The coroutine whose frame is nested here.
+    pub nested: Option<String>,
+    /// The indices of the suspend points at which it is live.
+    pub live_at: Vec<Range<u32>>,
+    pub defined: Option<Site>,
+    /// A use after a suspend, which is why it must be kept.
+    pub used: Option<Site>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Omitted {
+    pub name: String,
+    pub ty: String,
+    pub defined: Option<Site>,
+    /// It crosses a suspend, but is computed again afterwards. Otherwise it crosses none.
+    pub is_recomputed: bool,
+}

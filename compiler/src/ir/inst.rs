@@ -1,0 +1,189 @@
+//! Instructions: everything that computes, reads or writes without deciding where control goes.
+
+use smallvec::SmallVec;
+
+use super::{Data, Func, Signature, Site, Slot, Value, Var};
+
+pub type Values = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inst {
+    pub results: Values,
+    pub op: Op,
+    pub args: Values,
+    pub site: Option<Site>,
+}
+
+/// What an instruction does. Its arguments are listed in brackets, and its result's type is the type of that value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The bits of a constant of any type. An `i8` is in `0..=255`.
+    Const(i64),
+    /// `(a, b)`, both of the result's type.
+    Binary(BinaryOp),
+    /// `(a)`.
+    Unary(UnaryOp),
+    /// `(a, b)`, giving an `i8`.
+    Compare(Condition),
+    /// `(condition, if_true, if_false)`.
+    Select,
+    /// `(a)`, giving `a` in a way that no pass sees through or removes.
+    BlackBox,
+
+    SlotAddress(Slot),
+    DataAddress(Data),
+    FunctionAddress(Func),
+    /// The address of this thread's `Worker`. It can differ after a suspension.
+    Worker,
+    /// The native stack pointer.
+    StackPointer,
+
+    /// `(address)`.
+    Load { offset: i32, class: Memory },
+    /// `(address, value)`.
+    Store { offset: i32, class: Memory },
+    /// `(to, from)`: copies that many bytes. The two do not overlap, unless they are equal.
+    Copy(u32),
+    /// The slot's earlier contents are dead from here on. It comes before every other use of the slot.
+    SlotStart(Slot),
+    /// `(address)`: emits no code, but counts as a use of the slot that `address` points into.
+    Touch,
+
+    /// `(object)`: adds one to a reference count.
+    Retain,
+    /// `(object)`: takes one from a reference count, and at zero calls this `fn(object)`.
+    Release(Func),
+    /// `(args..)`: calls an ordinary function that does not throw here.
+    Call(Callee),
+
+    /// `(args..)`: makes a suspended generator, stream or `once` function on the heap, and gives its handle.
+    Create(Func),
+    /// `(address, args..)`: the same in memory that the caller owns. The handle is `address`.
+    CreateAt(Func),
+    /// `(args..)`: starts a task whose root is this coroutine, and gives its handle. The named function does the
+    /// work: `fn(frame_size) -> task` allocates, and `fn(task)` queues.
+    Spawn { root: Func, allocate: Func, queue: Func },
+
+    /// The address of the running coroutine's own frame.
+    Frame,
+    /// The size of a coroutine's frame. `layout` makes it a constant.
+    FrameSize(Func),
+    /// `(frame, value)`: saves a value that crosses a suspend.
+    Spill(u32),
+    /// `(frame)`: gets it back.
+    Reload(u32),
+    /// `(address)`: with `-g`, says where a variable lives from here on. It emits no code and keeps nothing alive.
+    Describe(Var),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Callee {
+    Direct(Func),
+    /// The first argument is the function's address, and is not passed on.
+    Indirect(Box<Signature>),
+}
+
+/// Accesses of different classes never touch the same bytes, except that `Any` may touch those of every class
+/// but `Fixed`. Calls may change all but `Fixed`. `Retain` changes only `Count`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Memory {
+    /// Variables, fields and array elements.
+    Value,
+    /// An object's reference count.
+    Count,
+    /// An array's length and capacity.
+    Length,
+    /// Written once, before anything reads it: a closure's captures, a boxed enum, a string.
+    Fixed,
+    /// What the prelude reads and writes by raw address, and frames.
+    Any,
+}
+
+/// Integer arithmetic wraps, and shift counts are taken modulo the width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinaryOp {
+    Add,
+    Sub,
+    Mul,
+    /// Signed. On integers the code before it has ruled out the divisors 0 and -1, so it must not move above that.
+    Div,
+    /// Like `Div`; on integers only.
+    Rem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    /// Keeps the sign.
+    Shr,
+    /// Shifts zeros in.
+    ShrUnsigned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnaryOp {
+    /// On floats.
+    Negate,
+    Abs,
+    Sqrt,
+    Floor,
+    CountOnes,
+    TrailingZeros,
+    /// `i8` to `i64`, with zeros.
+    Extend,
+    /// `i64` to `i8`.
+    Truncate,
+    IntToFloat,
+    /// Saturates, and gives 0 for NaN.
+    FloatToInt,
+    /// Between `i64` and `f64`, keeping the bits.
+    Bitcast,
+}
+
+/// `Lt` to `Ge` are signed on `i64`, unsigned on `i8`, and false for NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    /// Unsigned `<` on `i64`.
+    Below,
+    /// Unsigned `>=` on `i64`.
+    AboveOrEqual,
+}
+
+impl Inst {
+    pub fn new(results: &[Value], op: Op, args: &[Value], site: Option<Site>) -> Inst {
+        Inst { results: results.into(), op, args: args.into(), site }
+    }
+}
+
+impl Op {
+    /// Whether the result depends on the arguments alone, and computing it can neither fail nor be observed.
+    pub fn is_pure(&self) -> bool {
+        match self {
+            Op::Binary(op) => !matches!(op, BinaryOp::Div | BinaryOp::Rem),
+            Op::Const(_) | Op::Unary(_) | Op::Compare(_) | Op::Select => true,
+            Op::SlotAddress(_) | Op::DataAddress(_) | Op::FunctionAddress(_) | Op::Frame | Op::FrameSize(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the instruction must stay even if nothing uses its results.
+    pub fn has_effect(&self) -> bool {
+        let only_reads = matches!(self, Op::Binary(_) | Op::Load { .. } | Op::Reload(_) | Op::Worker | Op::StackPointer);
+        !self.is_pure() && !only_reads
+    }
+
+    /// The functions that the instruction names.
+    pub fn functions(&self) -> SmallVec<[Func; 3]> {
+        match *self {
+            Op::FunctionAddress(func) | Op::Release(func) | Op::Call(Callee::Direct(func)) => [func][..].into(),
+            Op::Create(func) | Op::CreateAt(func) | Op::FrameSize(func) => [func][..].into(),
+            Op::Spawn { root, allocate, queue } => [root, allocate, queue].into(),
+            _ => SmallVec::new(),
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! The intermediate representation that every pass reads and writes.
+//!
+//! It knows three machine types and nothing of the source language's: `lower` has already taken structs apart into
+//! scalars, or put them in memory. A function's body has one of two forms. It starts *structured*, as nested regions
+//! ([`structured`]), and `flatten` turns it into *flat* SSA blocks ([`flat`]). Both use the same instructions.
+
+mod coroutine;
+mod flat;
+mod inst;
+mod structured;
+pub mod text;
+pub mod verify;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+
+pub use coroutine::*;
+pub use flat::*;
+pub use inst::*;
+pub use structured::*;
+
+macro_rules! entities {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+
+entities! {
+    /// A function of the module.
+    Func "f";
+    /// A constant of the module.
+    Data "data";
+    /// A place in the source, with the calls that it was inlined through.
+    Site "site";
+    /// An SSA value.
+    Value "v";
+    /// A basic block of a flat function.
+    Block "b";
+    /// Memory that belongs to one run of a function.
+    Slot "slot";
+    /// A block, loop or cleanup of a structured function.
+    Label "l";
+    /// A source variable.
+    Var "var";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// A `bool` (0 or 1) or a `byte`.
+    I8,
+    /// An `int` or an address.
+    I64,
+    F64,
+}
+
+impl Type {
+    pub fn bytes(self) -> u32 {
+        if self == Type::I8 { 1 } else { 8 }
+    }
+}
+
+/// The most values that a function gives back. With a status they fill the result registers of both targets.
+pub const MAX_RESULTS: usize = 5;
+
+#[derive(Clone, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<Func, Function>,
+    pub data: PrimaryMap<Data, Constant>,
+    pub sites: PrimaryMap<Site, SiteData>,
+    /// The source files that sites name.
+    pub files: Vec<String>,
+    /// The suspend table of each coroutine that has been split.
+    pub tables: Vec<SuspendTable>,
+}
+
+impl Module {
+    pub fn with_role(&self, role: Role) -> Option<Func> {
+        self.functions.iter().find(|(_, function)| function.role == Some(role)).map(|(func, _)| func)
+    }
+
+    /// `site`, then each call that it was inlined through, outward.
+    pub fn site_chain(&self, site: Option<Site>) -> impl Iterator<Item = &SiteData> {
+        std::iter::successors(site, |&site| self.sites[site].inlined_at).map(|site| &self.sites[site])
+    }
+
+    /// The innermost place of a site's chain that is the user's own code.
+    pub fn user_site(&self, site: Option<Site>) -> Option<&SiteData> {
+        self.site_chain(site).find(|site| !site.is_library)
+    }
+}
+
+/// Read-only bytes, aligned to 8.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Constant {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    /// The offsets that hold the address of a function.
+    pub functions: Vec<(u32, Func)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SiteData {
+    /// The source name of the function that the place is in.
+    pub function: std::sync::Arc<str>,
+    /// An index into [`Module::files`].
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+    /// In the prelude, or in code that the compiler wrote. Reports skip such places.
+    pub is_library: bool,
+    pub meta: Vec<(String, MetaValue)>,
+    pub inlined_at: Option<Site>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum MetaValue {
+    Str(String),
+    Int(i64),
+    Bool(bool),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub params: Vec<Type>,
+    pub results: Vec<Type>,
+    /// It may end by [`Terminator::Throw`]. In machine code that is one more result, the first: the error, or 0.
+    pub throws: bool,
+}
+
+#[derive(Clone)]
+pub struct Function {
+    /// Unique in the module: `map<int, str>`, `worker.resume`. The C name of an imported function.
+    pub name: String,
+    /// Where it is declared.
+    pub site: Option<Site>,
+    pub signature: Signature,
+    /// `None` for an ordinary function, as all are after `split`.
+    pub coroutine: Option<Coroutine>,
+    pub inlining: Inlining,
+    /// Seldom called, so a block that calls it is cold.
+    pub is_cold: bool,
+    pub role: Option<Role>,
+    /// The C name under which it is exported.
+    pub export: Option<String>,
+    pub values: PrimaryMap<Value, Type>,
+    pub slots: PrimaryMap<Slot, SlotData>,
+    pub variables: PrimaryMap<Var, Variable>,
+    /// The variable that a value is, or is a part of. Only reports read this.
+    pub names: SecondaryMap<Value, Option<Var>>,
+    pub body: Body,
+}
+
+#[derive(Clone)]
+pub enum Body {
+    /// A C function defined elsewhere: in the runtime, or by the user.
+    Imported,
+    Structured(Structured),
+    Flat(Cfg),
+    /// Nothing refers to the function any more.
+    Removed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    #[default]
+    Auto,
+    /// At `-O0` too.
+    Always,
+    Never,
+}
+
+/// What makes a function known to the passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// `fn()`: spawns the program's `main`. The runtime calls it first.
+    Start,
+    /// `fn(size) -> address`.
+    Allocate,
+    /// `fn(address, size)`.
+    Free,
+    /// `fn() -> frame`: parks the running task and picks the frame to run next.
+    SwitchTask,
+    /// `fn(signal) -> frame`: ends the running task and picks the frame to run next.
+    FinishTask,
+    /// `fn(size) -> address`: gives the running task a new stack segment with that much room.
+    PushSegment,
+    /// `fn()`: takes the newest segment away again.
+    PopSegment,
+    /// `fn() -> bool`: whether calls have used so much native stack that recursion should stop growing it.
+    NativeStackLow,
+    /// `fn(generator, sent..) -> (yielded: i8, words..)`; async for a stream. A module has one for each signature.
+    Next,
+    /// `fn(generator)`: destroys a generator or stream now. A module may have several.
+    Close,
+    /// `fn(generator)`: closes and frees one whose count has reached zero. A module may have several.
+    DropGenerator,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SlotData {
+    pub size: u32,
+    /// 1 or 8.
+    pub align: u32,
+    pub variable: Option<Var>,
+    /// The slot holds this coroutine's frame, which `layout` adds to `size` once it is known.
+    pub frame_of: Option<Func>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub name: String,
+    /// Its type as the source spells it.
+    pub ty: String,
+    pub site: Option<Site>,
+}
+
+impl Function {
+    pub fn new(name: String, signature: Signature, body: Body) -> Function {
+        Function {
+            name,
+            site: None,
+            signature,
+            coroutine: None,
+            inlining: Inlining::Auto,
+            is_cold: false,
+            role: None,
+            export: None,
+            values: PrimaryMap::new(),
+            slots: PrimaryMap::new(),
+            variables: PrimaryMap::new(),
+            names: SecondaryMap::new(),
+            body,
+        }
+    }
+
+    pub fn is_flat(&self) -> bool {
+        matches!(self.body, Body::Flat(_))
+    }
+
+    pub fn cfg(&self) -> &Cfg {
+        match &self.body {
+            Body::Flat(cfg) => cfg,
+            _ => panic!("`{}` is not flat", self.name),
+        }
+    }
+
+    pub fn cfg_mut(&mut self) -> &mut Cfg {
+        match &mut self.body {
+            Body::Flat(cfg) => cfg,
+            _ => panic!("`{}` is not flat", self.name),
+        }
+    }
+
+    pub fn new_slot(&mut self, size: u32, align: u32, variable: Option<Var>) -> Slot {
+        self.slots.push(SlotData { size, align, variable, frame_of: None })
+    }
+
+    /// A new value with the type and the name of `model`.
+    pub fn value_like(&mut self, model: Value) -> Value {
+        let value = self.values.push(self.values[model]);
+        self.names[value] = self.names[model];
+        value
+    }
+}

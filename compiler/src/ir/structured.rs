@@ -1,0 +1,90 @@
+//! The structured form of a function: nested regions, in which cleanups and awaits still have the shape that the
+//! source gave them.
+//!
+//! A value can be used anywhere after its definition that control cannot reach without passing it.
+
+use super::{Callee, Inst, Label, Site, SuspendKind, Value, Values};
+
+pub type Region = Vec<Stmt>;
+
+/// The life of a function. An ordinary one has only a body.
+#[derive(Clone, Default)]
+pub struct Structured {
+    pub params: Vec<Value>,
+    /// Runs when a coroutine is called. A lazy one takes over its arguments here, and suspends.
+    pub initial: Region,
+    pub body: Region,
+    /// Runs after the body has returned, on the way to the final suspend.
+    pub completion: Region,
+    /// Runs after the body has been destroyed.
+    pub destroy: Region,
+    /// Runs last, however the coroutine ends: it releases the parameters.
+    pub exit: Region,
+}
+
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    Inst(Inst),
+    /// A call that may throw, and that may suspend if it is awaited.
+    Call { results: Values, callee: Callee, args: Values, awaited: bool, site: Option<Site> },
+    If { condition: Value, then: Region, otherwise: Region, site: Option<Site> },
+    /// Runs the region at this `i64` index, which is in range.
+    Switch { index: Value, cases: Vec<Region> },
+    /// `Leave` continues after the block and gives it its results. One without results may also end by itself.
+    Block { label: Label, results: Values, body: Region },
+    /// Repeats its body until something leaves an enclosing block.
+    Loop { body: Region },
+    Leave { label: Label, values: Values, site: Option<Site> },
+    Return { values: Values, site: Option<Site> },
+    Throw { error: Value, site: Option<Site> },
+    Unreachable,
+    Try { body: Region, error: Value, handler: Region },
+
+    /// However its body is left, the cleanups registered in it run, newest first. Suspending does not leave it.
+    Scope { body: Region },
+    /// Registers a cleanup with the innermost scope. No cleanup is registered in a branch and left behind it.
+    Cleanup { label: Label, body: Region },
+    /// Drops cleanups without running them, because what they guard has a new owner.
+    Forget { labels: Vec<Label> },
+
+    /// Gives control away; errors and destruction leave from here.
+    Suspend { results: Values, kind: SuspendKind, args: Values, site: Option<Site> },
+    Await(Box<Await>),
+}
+
+/// The three steps of an awaiter, and what replaces the last if the task is destroyed.
+#[derive(Clone, Debug)]
+pub struct Await {
+    /// Computes `is_ready`, which skips the suspension.
+    pub ready: Region,
+    pub is_ready: Value,
+    /// Arranges to be woken. If it computes `proceeds` and that is false, the suspension is vetoed.
+    pub suspend: Region,
+    pub proceeds: Option<Value>,
+    pub resume: Region,
+    pub cancel: Region,
+    pub site: Option<Site>,
+}
+
+impl Stmt {
+    /// The regions directly inside this statement.
+    pub fn regions(&self) -> Vec<&Region> {
+        match self {
+            Stmt::If { then: first, otherwise: second, .. } | Stmt::Try { body: first, handler: second, .. } => {
+                vec![first, second]
+            }
+            Stmt::Switch { cases, .. } => cases.iter().collect(),
+            Stmt::Block { body, .. } | Stmt::Loop { body } | Stmt::Scope { body } | Stmt::Cleanup { body, .. } => {
+                vec![body]
+            }
+            Stmt::Await(steps) => vec![&steps.ready, &steps.suspend, &steps.resume, &steps.cancel],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Structured {
+    pub fn regions(&self) -> [&Region; 5] {
+        [&self.initial, &self.body, &self.completion, &self.destroy, &self.exit]
+    }
+}

@@ -1,0 +1,11 @@
+//! The parts of the library that are written in Fermata. All the files share one namespace.
+
+macro_rules! files {
+    ($($name:literal)*) => { &[$((concat!("prelude/", $name, ".fm"), include_str!(concat!("../prelude/", $name, ".fm")))),*] };
+}
+
+/// The name and text of each file.
+pub const FILES: &[(&str, &str)] = files! {
+    "intrinsics" "memory" "program" "number" "option" "array" "str" "map" "format" "generator"
+    "schedule" "task" "time" "waker" "chan" "cell" "group" "select" "file" "net"
+};

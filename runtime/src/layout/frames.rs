@@ -1,0 +1,34 @@
+//! Coroutine frames and generator objects.
+
+constants! {
+    /// The second argument of a resume function. Any other value is an error that a callee has thrown.
+    SIGNAL_RESUME = 0;
+    SIGNAL_DESTROY = 1;
+
+    /// The word before an awaited frame holds the frame that awaits it.
+    FRAME_PARENT = -8;
+
+    /// A generator or stream is a count, this header and a frame. The state is the continuation to call next, in
+    /// which the low two bits are a `STATE_` tag.
+    GENERATOR_STATE = 8;
+    /// In the outermost generator of a `yield from` chain, the innermost. In each of the others, the next one out.
+    GENERATOR_LINK = 16;
+    /// The bytes to free, or 0 if the object lives in its user's frame.
+    GENERATOR_SIZE = 24;
+    GENERATOR_FRAME = 32;
+    /// A stream has one more word, for `FRAME_PARENT`.
+    STREAM_FRAME = 40;
+
+    STATE_TAG = 3;
+    /// It is running, or another generator delegates to it.
+    STATE_BUSY = 1;
+    STATE_DONE = 2;
+    /// It is the outermost of a `yield from` chain.
+    STATE_DELEGATING = 3;
+
+    /// A continuation returns the next one when it yields, and otherwise one of these tags. With `STATUS_DELEGATE`
+    /// comes the next continuation, and the operand is the worker's first result. With `STATUS_THREW` comes the error.
+    STATUS_DELEGATE = 1;
+    STATUS_DONE = 2;
+    STATUS_THREW = 3;
+}
