@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Data, Func, Signature, Site, Slot, Value, Var};
+use super::{Data, Func, Signature, Site, Slot, Value};
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -72,8 +72,6 @@ pub enum Op {
     Spill(u32),
     /// `(frame)`: gets it back.
     Reload(u32),
-    /// `(address)`: with `-g`, says where a variable lives from here on. It emits no code and keeps nothing alive.
-    Describe(Var),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

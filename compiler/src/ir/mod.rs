@@ -73,6 +73,28 @@ pub struct Module {
     pub files: Vec<String>,
     /// The suspend table of each coroutine that has been split.
     pub tables: Vec<SuspendTable>,
+    /// How each [`Variable::ty`] lies in memory. It is for debuggers and the explorer, and not part of the text form.
+    pub shapes: std::collections::BTreeMap<String, Shape>,
+}
+
+/// A source type's layout. Types inside it are named by their key in [`Module::shapes`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Int,
+    Float,
+    Bool,
+    Byte,
+    Str,
+    Array(String),
+    FixedArray(String, u64),
+    /// A struct or a tuple: each field's name, offset and type.
+    Record { size: u32, fields: Vec<(String, u32, String)> },
+    /// An enum that is stored inline. Its first word is the index of its variant.
+    Enum { size: u32, variants: Vec<String> },
+    /// The address of a value that lives elsewhere, such as an `inout` parameter.
+    Reference(String),
+    /// A handle, a function, a map or a boxed enum, of this many bytes.
+    Opaque(u32),
 }
 
 impl Module {
@@ -196,6 +218,8 @@ pub enum Role {
     Close,
     /// `fn(generator)`: closes and frees one whose count has reached zero. A module may have several.
     DropGenerator,
+    /// Its address is that of a wrapper that C can call, like the wrapper of an exported function.
+    CalledFromC,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
