@@ -1,1 +1,7 @@
-//! To be written.
+//! The verifier.
+
+use super::Module;
+
+pub fn verify(_module: &Module) -> Result<(), String> {
+    todo!()
+}

@@ -1,1 +1,100 @@
-//! To be written.
+//! Records a run, for the explorer's stepper and for `fermata run --trace`.
+//!
+//! The executor reports what happens to tasks. Code that was compiled for tracing reports what happens to frames.
+//! Each record is written at once, so a program that panics or is killed leaves all that it had recorded.
+
+mod format;
+mod memory;
+
+use std::fs::File;
+use std::io::Write;
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::Instant;
+
+pub use format::*;
+use memory::FrameReader;
+
+use crate::layout::WORKER_TASK;
+
+const DEFAULT_LIMIT: u64 = 1_000_000;
+/// How much of one `print` is kept.
+const MOST_OUTPUT_BYTES: usize = 2048;
+
+struct Recorder {
+    file: File,
+    started: Instant,
+    /// How many more records may be written, the closing [`Event::Cut`] included.
+    room: u64,
+    frames: Option<FrameReader>,
+}
+
+static RECORDER: LazyLock<Option<Mutex<Recorder>>> = LazyLock::new(|| Recorder::from_environment().map(Mutex::new));
+
+impl Recorder {
+    fn from_environment() -> Option<Recorder> {
+        let path = std::env::var_os(FILE_VARIABLE)?;
+        // Only a new or empty file is written to, so a mistaken name destroys nothing.
+        let file = File::options().create(true).append(true).open(&path).ok();
+        let Some(file) = file.filter(|file| file.metadata().is_ok_and(|about| about.len() == 0)) else {
+            eprintln!("warning: not recording: {FILE_VARIABLE} must name a new or empty file, not {}", path.display());
+            return None;
+        };
+        let limit = std::env::var(LIMIT_VARIABLE).ok().and_then(|text| text.parse().ok()).unwrap_or(DEFAULT_LIMIT);
+        let frames = std::env::var(FRAMES_VARIABLE).ok().and_then(|plans| FrameReader::new(&plans));
+        Some(Recorder { file, started: Instant::now(), room: limit.saturating_add(1), frames })
+    }
+}
+
+/// Whether this run is being recorded.
+pub(crate) fn is_on() -> bool {
+    RECORDER.is_some()
+}
+
+fn record(event: impl FnOnce(&Recorder) -> Event) {
+    let Some(recorder) = &*RECORDER else { return };
+    let mut recorder = recorder.lock().unwrap_or_else(PoisonError::into_inner);
+    let event = match recorder.room {
+        0 => return,
+        1 => Event::Cut,
+        _ => event(&recorder),
+    };
+    let record = Record { nanoseconds: recorder.started.elapsed().as_nanos() as u64, event };
+    let written = postcard::to_allocvec(&record).is_ok_and(|bytes| recorder.file.write_all(&bytes).is_ok());
+    recorder.room = if written { recorder.room - 1 } else { 0 };
+}
+
+/// Something has happened to the task at this address. `scheduler` is called only if the event is recorded.
+#[cold]
+pub(crate) fn task_event(event: TaskEvent, task: usize, scheduler: impl FnOnce() -> Scheduler) {
+    record(|recorder| {
+        let scheduler = if recorder.frames.is_some() { scheduler() } else { Scheduler::default() };
+        Event::Task { event, task: task as u64, scheduler }
+    });
+}
+
+/// The program has printed this, to standard error or else to standard output.
+#[cold]
+pub(crate) fn output(is_error: bool, bytes: &[u8]) {
+    record(|_| {
+        let (kept, dropped) = bytes.split_at(bytes.len().min(MOST_OUTPUT_BYTES));
+        let ellipsis = if dropped.is_empty() { "" } else { "…\n" };
+        Event::Output { is_error, bytes: [kept, ellipsis.as_bytes()].concat() }
+    });
+}
+
+/// Called by code that was compiled for tracing. `table` is the coroutine's index among the suspend tables.
+///
+/// # Safety
+/// `worker` must be this thread's worker.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn fm_trace(worker: *const u8, event: u64, table: u64, point: u64, frame: u64) {
+    use FrameEvent::{Destroy, End, Resume, Start, Suspend};
+    let Some(&event) = [Start, Suspend, Resume, Destroy, End].get(event as usize) else { return };
+    // SAFETY: a worker has an aligned word at this offset, which only its own thread writes.
+    let task = unsafe { worker.offset(WORKER_TASK as isize).cast::<u64>().read() };
+    record(|recorder| {
+        let reader = recorder.frames.as_ref().filter(|_| event == Suspend);
+        let memory = reader.map(|reader| reader.copy(table as usize, frame)).unwrap_or_default();
+        Event::Frame { event, task, table: table as u32, point: point as u32, frame, memory }
+    });
+}
