@@ -1,0 +1,254 @@
+//! Runs the programs in `tests/cases`, whose README gives the format and the choice of configurations.
+
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::{env, fs};
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use serde_json::Value;
+use support::{Finish, HOST, OTHER, Scratch};
+
+const HEADERS: [&str; 11] =
+    ["exit", "stderr", "args", "stdin", "threads", "clock", "frame", "suspends", "allocations", "leaks", "module"];
+
+/// The optimisation level and the ABI of each build beside the default one.
+const MATRIX: [(&str, &str); 6] =
+    [("-O0", "switch"), ("-O2", "async"), ("-O0", "retcon"), ("-O2", "switch"), ("-O0", "async"), ("-O2", "retcon")];
+
+/// The folders that `Coverage::Matrix` takes through the whole matrix.
+const COROUTINE_FOLDERS: [&str; 4] = ["async", "gen", "runtime", "pitfalls"];
+
+fn main() -> ExitCode {
+    let mut arguments = Arguments::from_args();
+    arguments.format.get_or_insert(libtest_mimic::FormatSetting::Terse);
+    let coverage = Coverage::from_environment();
+    let can_run_other = support::can_run_other();
+    let mut trials = Vec::new();
+    for path in source_files(&support::repository("tests/cases")) {
+        let case = Arc::new(Case::read(path));
+        if case.has("module") {
+            continue;
+        }
+        if !case.error_lines.is_empty() {
+            trials.push(Trial::test(case.name.clone(), move || check_rejected(&case)));
+            continue;
+        }
+        for build in coverage.builds(&case) {
+            let name = format!("{}::{}{}-{}", case.name, build.target, build.level, build.abi);
+            let case = Arc::clone(&case);
+            let trial = Trial::test(name, move || check_program(&case, build, coverage));
+            trials.push(trial.with_ignored_flag(build.target == OTHER && !can_run_other));
+        }
+    }
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+fn source_files(folder: &Path) -> Vec<PathBuf> {
+    let mut entries: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    entries.sort();
+    let files = entries.into_iter().flat_map(|path| if path.is_dir() { source_files(&path) } else { vec![path] });
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "fm")).collect()
+}
+
+struct Case {
+    path: PathBuf,
+    /// Such as `async/cancel`.
+    name: String,
+    headers: Vec<(String, String)>,
+    error_lines: Vec<usize>,
+}
+
+impl Case {
+    fn read(path: PathBuf) -> Case {
+        let text = fs::read_to_string(&path).unwrap();
+        let lines = || text.trim_start_matches('\u{feff}').split('\n');
+        let headers = lines().filter_map(|line| line.strip_prefix("//!")).map(|header| {
+            let (key, value) = header.split_once(':').unwrap_or((header, ""));
+            (key.trim().to_owned(), value.trim().to_owned())
+        });
+        let marked = lines().zip(1..).filter(|(line, _)| line.trim_end().ends_with("//~ error"));
+        let name = path.strip_prefix(support::repository("tests/cases")).unwrap().with_extension("");
+        let name = name.display().to_string();
+        Case { name, headers: headers.collect(), error_lines: marked.map(|(_, number)| number).collect(), path }
+    }
+
+    fn every(&self, key: &'static str) -> impl Iterator<Item = &str> {
+        self.headers.iter().filter(move |(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    fn one(&self, key: &'static str) -> Option<&str> {
+        self.every(key).next()
+    }
+
+    fn has(&self, key: &'static str) -> bool {
+        self.one(key).is_some()
+    }
+
+    fn folder(&self) -> &str {
+        self.name.split('/').next().unwrap()
+    }
+
+    fn is_large(&self) -> bool {
+        self.folder() == "scale"
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Build {
+    target: &'static str,
+    level: &'static str,
+    abi: &'static str,
+}
+
+impl Build {
+    fn default_on(target: &'static str) -> Build {
+        Build { target, level: "-O2", abi: "auto" }
+    }
+
+    fn is_default(self) -> bool {
+        self == Build::default_on(self.target)
+    }
+
+    fn flags(self) -> [&'static str; 5] {
+        ["--target", self.target, self.level, "--abi", self.abi]
+    }
+}
+
+/// How many configurations each case is tried in.
+#[derive(Clone, Copy, PartialEq)]
+enum Coverage {
+    Quick,
+    Matrix,
+    Full,
+}
+
+impl Coverage {
+    fn from_environment() -> Coverage {
+        match env::var("FERMATA_CASES").as_deref() {
+            Err(_) | Ok("quick") => Coverage::Quick,
+            Ok("matrix") => Coverage::Matrix,
+            Ok("full") => Coverage::Full,
+            Ok(other) => panic!("FERMATA_CASES is `{other}`, but must be `quick`, `matrix` or `full`"),
+        }
+    }
+
+    fn builds(self, case: &Case) -> Vec<Build> {
+        // Where a case gets only a sample of the matrix, its name picks which, so that its neighbours get the rest.
+        let pick: usize = case.name.bytes().map(usize::from).sum();
+        let row = |target, index: usize| {
+            let (level, abi) = MATRIX[index % MATRIX.len()];
+            Build { target, level, abi }
+        };
+        let whole = |target| (0..MATRIX.len()).map(move |index| row(target, index)).chain([Build::default_on(target)]);
+        let [host, other] = [HOST, OTHER].map(Build::default_on);
+        match self {
+            Coverage::Quick if case.is_large() => vec![host],
+            Coverage::Quick => vec![host, row(if pick / MATRIX.len() % 4 == 0 { OTHER } else { HOST }, pick)],
+            Coverage::Matrix if !COROUTINE_FOLDERS.contains(&case.folder()) => vec![host, other, row(HOST, pick)],
+            Coverage::Matrix | Coverage::Full => whole(HOST).chain(whole(OTHER)).collect(),
+        }
+    }
+
+    /// The environment of each run of one build, beside the plain run.
+    fn variations(self, case: &Case, build: Build) -> Vec<(&'static str, String)> {
+        let is_main = build == Build::default_on(HOST);
+        let schedules = match self {
+            Coverage::Quick if case.is_large() => 0,
+            Coverage::Matrix if is_main && !case.is_large() => 5,
+            Coverage::Quick | Coverage::Matrix => usize::from(is_main),
+            Coverage::Full => 5,
+        };
+        let mut runs: Vec<_> = (1..=schedules).map(|seed| ("FERMATA_SEED", seed.to_string())).collect();
+        if case.one("threads") == Some("any") {
+            runs.extend(vec![("FERMATA_THREADS", "4".to_owned()); schedules]);
+        }
+        if self == Coverage::Full || (build.target == HOST && !case.is_large()) {
+            runs.push(("FERMATA_CHECK", "1".to_owned()));
+        }
+        runs
+    }
+}
+
+fn ensure(holds: bool, problem: impl FnOnce() -> String) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(problem()) }
+}
+
+fn check_rejected(case: &Case) -> Result<(), Failed> {
+    let outcome = support::fermata().arg("check").arg(&case.path).outcome();
+    ensure(outcome.status == 1, || format!("`check` exited with {}, not 1\n{}", outcome.status, outcome.stderr))?;
+    for line in &case.error_lines {
+        let place = format!("{}:{line}:", case.path.display());
+        ensure(outcome.stderr.contains(&place), || format!("no error on line {line}\n{}", outcome.stderr))?;
+    }
+    Ok(())
+}
+
+fn check_program(case: &Case, build: Build, coverage: Coverage) -> Result<(), Failed> {
+    for (key, _) in &case.headers {
+        ensure(HEADERS.contains(&key.as_str()), || format!("unknown header `{key}`"))?;
+    }
+    let scratch = Scratch::new();
+    let built = scratch.fermata(&["build", "-o", "program"]).arg(&case.path).args(build.flags()).outcome();
+    ensure(built.status == 0, || format!("`build` exited with {}\n{}", built.status, built.stderr))?;
+    check_run(case, build, &scratch, None)?;
+    for (name, value) in coverage.variations(case, build) {
+        let result = check_run(case, build, &scratch, Some((name, &value)));
+        result.map_err(|problem| format!("with {name}={value}: {problem}"))?;
+    }
+    if build.is_default() && (case.has("frame") || case.has("suspends")) {
+        check_frames(case, build)?;
+    }
+    Ok(())
+}
+
+fn check_run(case: &Case, build: Build, scratch: &Scratch, variation: Option<(&str, &str)>) -> Result<(), String> {
+    let mut command = support::command_on(build.target, &scratch.path("program"));
+    command.current_dir(scratch.folder()).env("FERMATA_STATS", "1").envs(variation);
+    command.args(shlex::split(case.one("args").unwrap_or("")).ok_or("the `args` header has an open quote")?);
+    if case.one("clock") != Some("real") {
+        command.env("FERMATA_CLOCK", "virtual");
+    }
+    let outcome = command.outcome_with_input(&case.every("stdin").flat_map(|line| [line, "\n"]).collect::<String>());
+    let stderr = &outcome.stderr;
+
+    let status = case.one("exit").unwrap_or("0");
+    ensure(outcome.status.to_string() == status, || format!("exit status {}, not {status}\n{stderr}", outcome.status))?;
+    let expected = fs::read_to_string(case.path.with_extension("out")).unwrap_or_default();
+    ensure(outcome.stdout == expected, || {
+        similar::TextDiff::from_lines(&expected, &outcome.stdout).unified_diff().header("expected", "got").to_string()
+    })?;
+    for text in case.every("stderr") {
+        ensure(stderr.contains(text), || format!("standard error lacks `{text}`\n{stderr}"))?;
+    }
+    if outcome.status != 0 {
+        return Ok(());
+    }
+
+    let stats: Value = serde_json::from_str(stderr.lines().last().unwrap_or("")).unwrap_or_default();
+    let count = |key: &str| stats[key].as_i64().ok_or_else(|| format!("no `{key}` in the statistics\n{stderr}"));
+    let (leaked, allocations) = (count("leaked")?, count("allocations")?);
+    ensure(leaked == 0 || case.has("leaks"), || format!("{leaked} blocks leaked"))?;
+    if let Some(bound) = case.one("allocations").filter(|_| build.is_default() && variation.is_none()) {
+        ensure(allocations <= bound.parse().unwrap(), || format!("{allocations} allocations, over {bound}"))?;
+    }
+    Ok(())
+}
+
+fn check_frames(case: &Case, build: Build) -> Result<(), String> {
+    let json = support::fermata().args(["frames", "--json"]).arg(&case.path).args(build.flags()).succeeds();
+    let frames: Vec<Value> = serde_json::from_str(&json).unwrap();
+    let frame_of = |name: &str| frames.iter().rfind(|frame| frame["function"] == name);
+    let bounds = |key| case.every(key).map(|header| header.split_once(' ').unwrap());
+    for (name, bound) in bounds("frame") {
+        let size = frame_of(name).ok_or(format!("no frame is listed for `{name}`"))?["size"].as_u64().unwrap();
+        ensure(size <= bound.parse().unwrap(), || format!("the frame of `{name}` has {size} bytes, over {bound}"))?;
+    }
+    for (name, count) in bounds("suspends") {
+        let found = frame_of(name).map_or(0, |frame| frame["suspends"].as_array().unwrap().len());
+        ensure(found.to_string() == count, || format!("`{name}` has {found} suspend points, not {count}"))?;
+    }
+    Ok(())
+}
