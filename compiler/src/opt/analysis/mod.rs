@@ -1,0 +1,124 @@
+//! Questions about a function that several passes ask. Nothing here changes the IR, and nothing recurses, since a
+//! function may have tens of thousands of blocks.
+
+mod dominators;
+mod lists;
+
+use cranelift_entity::SecondaryMap;
+
+pub use dominators::Dominators;
+pub(super) use dominators::immediate_dominators;
+pub(super) use lists::Lists;
+
+use crate::ir::{Block, Body, Callee, Cfg, Func, Function, Region, Stmt, Terminator, Value};
+
+/// The reachable blocks, each before its successors except along the back edges of loops.
+pub fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
+    let mut order = Vec::with_capacity(cfg.blocks.len());
+    let mut seen = SecondaryMap::<Block, bool>::with_capacity(cfg.blocks.len());
+    let mut stack = vec![(cfg.entry(), false)];
+    while let Some((block, is_finished)) = stack.pop() {
+        if is_finished {
+            order.push(block);
+        } else if !std::mem::replace(&mut seen[block], true) {
+            stack.push((block, true));
+            // The last successor is explored first, so the first comes first in the result.
+            for successor in cfg.blocks[block].terminator.successors() {
+                if !seen[successor] {
+                    stack.push((successor, false));
+                }
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// The source of every edge into each block. A block with two edges to another is listed twice.
+pub fn predecessors(cfg: &Cfg) -> SecondaryMap<Block, Vec<Block>> {
+    let mut predecessors = SecondaryMap::<Block, Vec<Block>>::with_capacity(cfg.blocks.len());
+    for (block, data) in &cfg.blocks {
+        for successor in data.terminator.successors() {
+            predecessors[successor].push(block);
+        }
+    }
+    predecessors
+}
+
+/// Every function that `function` names, once each and in order of their numbers.
+pub fn callees(function: &Function) -> Vec<Func> {
+    let mut found = Vec::new();
+    for_each_mention(function, |func| found.push(func));
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
+/// Calls `visit` once for each place where `function` names a function.
+pub(super) fn for_each_mention(function: &Function, mut visit: impl FnMut(Func)) {
+    function.slots.values().filter_map(|slot| slot.frame_of).for_each(&mut visit);
+    match &function.body {
+        Body::Flat(cfg) => {
+            for data in cfg.blocks.values() {
+                data.insts.iter().flat_map(|inst| inst.op.functions()).for_each(&mut visit);
+                if let Some(&Callee::Direct(func)) = data.terminator.callee() {
+                    visit(func);
+                }
+            }
+        }
+        Body::Structured(structured) => {
+            let mut regions: Vec<&Region> = structured.regions().into();
+            while let Some(region) = regions.pop() {
+                for stmt in region {
+                    match stmt {
+                        Stmt::Inst(inst) => inst.op.functions().into_iter().for_each(&mut visit),
+                        Stmt::Call { callee: Callee::Direct(func), .. } => visit(*func),
+                        _ => regions.extend(stmt.regions()),
+                    }
+                }
+            }
+        }
+        Body::Imported | Body::Removed => {}
+    }
+}
+
+/// How many times each value is read.
+pub(super) fn use_counts(function: &Function) -> SecondaryMap<Value, u32> {
+    let mut counts = SecondaryMap::with_capacity(function.values.len());
+    for data in function.cfg().blocks.values() {
+        for inst in &data.insts {
+            for &arg in &inst.args {
+                counts[arg] += 1;
+            }
+        }
+        for value in data.terminator.uses() {
+            counts[value] += 1;
+        }
+    }
+    counts
+}
+
+/// The block that defines each value.
+pub(super) fn defining_blocks(function: &Function) -> SecondaryMap<Value, Option<Block>> {
+    let mut homes = SecondaryMap::with_capacity(function.values.len());
+    for (block, data) in &function.cfg().blocks {
+        for &value in data.params.iter().chain(data.insts.iter().flat_map(|inst| &inst.results)) {
+            homes[value] = Some(block);
+        }
+    }
+    homes
+}
+
+/// The blocks whose parameters no jump provides: the entry, and the successors of calls and suspends.
+pub(super) fn bare_blocks(cfg: &Cfg) -> SecondaryMap<Block, bool> {
+    let mut is_bare = SecondaryMap::with_capacity(cfg.blocks.len());
+    is_bare[cfg.entry()] = true;
+    for data in cfg.blocks.values() {
+        if matches!(data.terminator, Terminator::Invoke(_) | Terminator::Suspend(_)) {
+            for successor in data.terminator.successors() {
+                is_bare[successor] = true;
+            }
+        }
+    }
+    is_bare
+}
