@@ -37,7 +37,9 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
         let data = &blocks[block];
         // A parameter that later blocks read must stay defined on the way to them.
         let passes_params_on = |target: &Target| {
-            data.params.iter().all(|&param| target.args.iter().filter(|&&arg| arg == param).count() == uses[param] as usize)
+            data.params
+                .iter()
+                .all(|&param| target.args.iter().filter(|&&arg| arg == param).count() == uses[param] as usize)
         };
         is_skipped[block] = data.insts.is_empty()
             && matches!(&data.terminator, Terminator::Jump(target) if target.block != block && passes_params_on(target));
@@ -46,7 +48,9 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
         for target in terminator.targets_mut() {
             let skipped = &blocks[target.block];
             if let (true, Terminator::Jump(next)) = (is_skipped[target.block], &skipped.terminator) {
-                let given = |arg: Value| skipped.params.iter().position(|&param| param == arg).map_or(arg, |at| target.args[at]);
+                let given = |arg: Value| {
+                    skipped.params.iter().position(|&param| param == arg).map_or(arg, |at| target.args[at])
+                };
                 *target = Target { block: next.block, args: next.args.iter().map(|&arg| given(arg)).collect() };
                 changed = true;
             }

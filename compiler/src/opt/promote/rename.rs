@@ -137,7 +137,8 @@ impl Renamer<'_> {
             if byte != 0 {
                 value = self.with_constant(BinaryOp::ShrUnsigned, value, 8 * byte);
             }
-            value = self.emit(ty, Op::Unary(if ty == Type::I8 { UnaryOp::Truncate } else { UnaryOp::Bitcast }), &[value]);
+            value =
+                self.emit(ty, Op::Unary(if ty == Type::I8 { UnaryOp::Truncate } else { UnaryOp::Bitcast }), &[value]);
         }
         self.replacements.insert(access.value, value);
     }
