@@ -1,14 +1,34 @@
 //! From split IR to machine code, and from there to an executable or a library.
+//!
+//! ```text
+//! ir::Function --translate--> Cranelift IR --code--> machine code --elf--> object file --link--> executable
+//!                    glue ----^                      table, unwind, dwarf --^
+//! ```
+//!
+//! Compiled functions use Cranelift's `tail` calling convention, keep a frame pointer, and find the thread's `Worker`
+//! in the pinned register. No coroutine is left by now: the back end meets only ordinary functions.
 
 mod target;
-
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+mod symbol;
+mod builder;
+mod translate;
+mod glue;
+mod code;
+mod elf;
+mod table;
+mod unwind;
+mod link;
+mod header;
+mod listing;
 
 use crate::diagnostic::Diagnostic;
-use crate::hir;
-use crate::ir::{Func, Module, Site};
+use crate::ir::{Func, Module};
 use crate::pipeline::Options;
+use code::Compiler;
+
+pub use header::header;
+pub use link::{LinkOptions, link, static_library};
+pub use listing::{Language, Line, Listing, listings};
 pub use target::Target;
 
 /// An ELF object file.
@@ -20,63 +40,15 @@ pub struct Object {
 
 /// Compiles every function that the start function or an export can reach.
 pub fn compile(module: &Module, options: &Options, target: Target) -> Result<Object, Diagnostic> {
-    todo!()
-}
+    symbol::check_exports(module)?;
+    let compiler = Compiler::new(module, options, target);
+    let functions = compiler.compile_program()?;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    /// Cranelift's input.
-    Clif,
-    /// Its output, disassembled.
-    Assembly,
-}
+    let mut elf = elf::Writer::new(module, target);
+    elf.add_functions(&functions);
+    elf.add_program(&table::describe(module, &functions), &functions);
+    unwind::add_tables(&mut elf, &*compiler.isa, &functions);
 
-/// One function as text. The first line names it.
-pub struct Listing {
-    pub func: Func,
-    pub lines: Vec<Line>,
-}
-
-pub struct Line {
-    pub text: String,
-    pub site: Option<Site>,
-}
-
-/// Lists each function that has a body and that `is_wanted` accepts, reachable or not, in the module's order.
-pub fn listings(
-    module: &Module,
-    options: &Options,
-    target: Target,
-    language: Language,
-    is_wanted: &dyn Fn(Func) -> bool,
-) -> Result<Vec<Listing>, Diagnostic> {
-    todo!()
-}
-
-/// What the user adds to the linker's command line.
-#[derive(Clone, Debug, Default)]
-pub struct LinkOptions {
-    /// A C compiler to link with, in place of the target's usual one.
-    pub linker: Option<OsString>,
-    /// `-l`.
-    pub libraries: Vec<OsString>,
-    /// `-L`.
-    pub search_paths: Vec<PathBuf>,
-    /// Object files and archives.
-    pub objects: Vec<PathBuf>,
-}
-
-/// Links `object` with the runtime into the executable `output`.
-pub fn link(object: &Object, target: Target, options: &LinkOptions, output: &Path) -> Result<(), Diagnostic> {
-    todo!()
-}
-
-/// The bytes of a static library that holds `object`, the runtime and the object files `extra`.
-pub fn static_library(object: &Object, target: Target, extra: &[PathBuf]) -> Result<Vec<u8>, Diagnostic> {
-    todo!()
-}
-
-/// A C header for the exports of `program`. `name` is the library's, as in `libNAME.a` and `NAME.h`.
-pub fn header(program: &hir::Program, name: &str) -> String {
-    todo!()
+    let code_sizes = functions.iter().filter_map(|code| Some((code.symbol.func()?, code.size()))).collect();
+    Ok(Object { bytes: elf.finish(), code_sizes })
 }

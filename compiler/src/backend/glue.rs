@@ -1,0 +1,46 @@
+//! The small functions that stand between calling conventions.
+
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+
+use super::builder::{Builder, Values};
+use super::symbol::{Glue, Runtime, Symbol};
+use crate::ir::{Func, Type};
+
+pub fn write(out: &mut Builder, glue: Glue, params: &[clif::Value]) {
+    let results = match glue {
+        Glue::Main => {
+            let program = out.address(Symbol::Program);
+            out.call(Symbol::Runtime(Runtime::Main), &[params[0], params[1], program])
+        }
+        Glue::FromC(func) => call_from_c(out, func, params),
+        Glue::ToC(func) => out.call(Symbol::Function(func), params),
+        Glue::Preserving(func) => {
+            let (args, place) = params.split_at(out.module.functions[func].signature.params.len());
+            for (index, result) in out.call(Symbol::Function(func), args).into_iter().enumerate() {
+                out.ins().store(MemFlagsData::trusted(), result, place[0], 8 * index as i32);
+            }
+            Values::new()
+        }
+        Glue::PreservingRetain => out.call(Symbol::Runtime(Runtime::Retain), params),
+        Glue::PreservingRelease(drop) => {
+            out.call_release(params[0], drop);
+            Values::new()
+        }
+    };
+    out.ins().return_(&results);
+}
+
+/// C expects the pinned register to survive the call, and knows nothing of workers or errors.
+fn call_from_c(out: &mut Builder, func: Func, params: &[clif::Value]) -> Values {
+    let saved = out.ins().get_pinned_reg(I64);
+    let program = out.address(Symbol::Program);
+    let worker = out.call(Symbol::Runtime(Runtime::Enter), &[program])[0];
+    out.ins().set_pinned_reg(worker);
+    let mut results = out.call(Symbol::Function(func), params);
+    let error =
+        if out.module.functions[func].signature.throws { results.remove(0) } else { out.constant(Type::I64, 0) };
+    out.call(Symbol::Runtime(Runtime::Leave), &[worker, error]);
+    out.ins().set_pinned_reg(saved);
+    results
+}

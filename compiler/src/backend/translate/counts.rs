@@ -1,0 +1,77 @@
+//! `retain` and `release`. The usual case is a few instructions in line, and the runtime does the rest:
+//!
+//! ```text
+//! release v1, drop    =>    count = *v1;  if count > 1 { *v1 = count - 1 } else { fm_release(worker, v1, drop) }
+//! ```
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
+use fermata_runtime::layout::COUNT;
+
+use super::{Heat, Translator};
+use crate::backend::Target;
+use crate::backend::symbol::{Glue, Runtime, Symbol};
+use crate::ir::{Func, Memory, Type};
+
+// The atomic instruction has no room for an offset.
+const _: () = assert!(COUNT == 0);
+
+impl Translator<'_, '_> {
+    pub(super) fn retain(&mut self, object: clif::Value) {
+        if !self.compiler.options.optimize {
+            self.out.call(Symbol::Runtime(Runtime::Retain), &[object]);
+            return;
+        }
+        let (count, done) = self.change_plain_count(object, 1);
+        let atomic = self.out.new_block(true);
+        self.out.ins().brif(count, atomic, &[], done, &[]);
+        self.out.start_block(atomic);
+        if self.compiler.target == Target::X86_64 {
+            // An atomic count is negative.
+            let one = self.out.constant(Type::I64, 1);
+            self.out.ins().atomic_rmw(I64, MemFlagsData::trusted(), AtomicRmwOp::Sub, object, one);
+        } else {
+            // There Cranelift's atomic loop takes five registers that the function would have to save on entry.
+            self.out.call(Symbol::Glue(Glue::PreservingRetain), &[object]);
+        }
+        self.out.ins().jump(done, &[]);
+        self.out.start_block(done);
+    }
+
+    pub(super) fn release(&mut self, object: clif::Value, drop: Func) {
+        if !self.compiler.options.optimize || self.heat[self.block] == Heat::Cold {
+            return self.release_slowly(object, drop);
+        }
+        let (_, done) = self.change_plain_count(object, -1);
+        self.release_slowly(object, drop);
+        self.out.ins().jump(done, &[]);
+        self.out.start_block(done);
+    }
+
+    fn release_slowly(&mut self, object: clif::Value, drop: Func) {
+        if self.keeps_registers() {
+            self.out.call(Symbol::Glue(Glue::PreservingRelease(drop)), &[object]);
+        } else {
+            self.out.call_release(object, drop);
+        }
+    }
+
+    /// Adds `change` to a count that is positive and stays so, and goes on in a cold block for any other.
+    /// Gives the count, and the block in which both ways meet.
+    fn change_plain_count(&mut self, object: clif::Value, change: i64) -> (clif::Value, clif::Block) {
+        let is_cold = self.heat[self.block] == Heat::Cold;
+        let [plain, other, done] = [is_cold, true, is_cold].map(|is_cold| self.out.new_block(is_cold));
+        let count = self.load(Type::I64, Memory::Count, object, 0);
+        let is_plain = self.out.ins().icmp_imm_s(IntCC::SignedGreaterThan, count, (-change).max(0));
+        self.out.ins().brif(is_plain, plain, &[], other, &[]);
+
+        self.out.start_block(plain);
+        let changed = self.out.ins().iadd_imm_s(count, change);
+        self.store(Memory::Count, object, 0, changed);
+        self.out.ins().jump(done, &[]);
+
+        self.out.start_block(other);
+        (count, done)
+    }
+}

@@ -1,0 +1,80 @@
+//! Guesses how often each block runs, which decides where its code goes and how its slow paths are called.
+
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use crate::ir::{Block, BlockData, Callee, Cfg, Func, Invoke, Module, Op, Terminator};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Heat {
+    /// Laid out after the rest, and made small rather than fast.
+    Cold,
+    #[default]
+    Normal,
+    /// In a loop that can go round without a call, so that all its values may stay in registers.
+    TightLoop,
+}
+
+pub fn estimate(module: &Module, cfg: &Cfg, order: &[Block]) -> SecondaryMap<Block, Heat> {
+    let mut heat = SecondaryMap::new();
+    // Coldness flows forward, but not into a loop: its back edge has not been seen when its header is reached.
+    let mut warm_edges = SecondaryMap::<Block, u32>::new();
+    for &block in order {
+        cfg.blocks[block].terminator.successors().into_iter().for_each(|next| warm_edges[next] += 1);
+    }
+    for &block in order {
+        let data = &cfg.blocks[block];
+        let is_seldom = data.is_cold || data.terminator == Terminator::Unreachable || warm_edges[block] == 0;
+        if block != cfg.entry() && is_seldom {
+            heat[block] = Heat::Cold;
+            data.terminator.successors().into_iter().for_each(|next| warm_edges[next] -= 1);
+            continue;
+        }
+        if block != cfg.entry() && callees(data).flatten().any(|callee| module.functions[callee].is_cold) {
+            heat[block] = Heat::Cold;
+        }
+        if let Terminator::Invoke(Invoke { error: Some(error), .. }) = data.terminator {
+            warm_edges[error] -= 1;
+        }
+    }
+
+    let is_tight = |block: Block| heat[block] != Heat::Cold && callees(&cfg.blocks[block]).next().is_none();
+    let edges = order.iter().filter(|&&block| is_tight(block)).flat_map(|&block| {
+        cfg.blocks[block].terminator.successors().into_iter().map(move |next| (block.as_u32(), next.as_u32()))
+    });
+    let graph = DiGraph::<(), ()>::from_edges(edges);
+    let is_cycle = |nodes: &Vec<NodeIndex>| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]);
+    for node in petgraph::algo::kosaraju_scc(&graph).into_iter().filter(is_cycle).flatten() {
+        heat[Block::new(node.index())] = Heat::TightLoop;
+    }
+    heat
+}
+
+/// What each call in the block calls, where that is known.
+fn callees(block: &BlockData) -> impl Iterator<Item = Option<Func>> {
+    let calls = block.insts.iter().filter_map(|inst| if let Op::Call(callee) = &inst.op { Some(callee) } else { None });
+    calls.chain(block.terminator.callee()).map(|callee| match *callee {
+        Callee::Direct(func) => Some(func),
+        Callee::Indirect(_) => None,
+    })
+}
+
+/// The reachable blocks, each before its successors except along the back edge of a loop.
+pub fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
+    let successors = |block: Block| cfg.blocks[block].terminator.successors();
+    let mut order = Vec::new();
+    let mut seen = EntitySet::new();
+    let mut path = vec![(cfg.entry(), successors(cfg.entry()))];
+    while let Some((block, unvisited)) = path.last_mut() {
+        match unvisited.pop() {
+            Some(next) if seen.insert(next) => path.push((next, successors(next))),
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}

@@ -1,0 +1,160 @@
+//! Turns a flat function of our IR into Cranelift's, nearly one instruction for one.
+//!
+//! The one change of shape is in errors, which become an extra first result that the caller tests:
+//!
+//! ```text
+//! invoke parse(v1) normal b1, error b2        v2, v3 = call parse(v1)
+//!                                       =>    brif v2, block2(v2), block1(v3)
+//! ```
+
+mod control;
+mod counts;
+mod heat;
+mod inst;
+
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::builder::{Builder, Values, machine_type};
+use super::code::Compiler;
+use crate::ir::{Block, Func, Function, Memory, Op, Site, Slot, Value};
+use heat::Heat;
+
+/// The stack slots that a debugger may look at.
+#[derive(Default)]
+pub struct Slots {
+    pub variables: SecondaryMap<Slot, PackedOption<clif::StackSlot>>,
+    /// Holds the address of the frame, in a piece of a coroutine.
+    pub frame: Option<clif::StackSlot>,
+}
+
+pub fn translate(compiler: &Compiler, func: Func, out: &mut Builder, params: &[clif::Value]) -> Slots {
+    let function = &compiler.module.functions[func];
+    let cfg = function.cfg();
+    let order = heat::reverse_postorder(cfg);
+    let mut translator = Translator {
+        compiler,
+        function,
+        out,
+        heat: heat::estimate(compiler.module, cfg, &order),
+        block: cfg.entry(),
+        blocks: SecondaryMap::new(),
+        values: SecondaryMap::new(),
+        slots: Slots::default(),
+        scratch: None,
+        has_alias_regions: compiler.options.optimize && !reads_raw_memory(function),
+    };
+    translator.bind(&cfg.blocks[cfg.entry()].params, params);
+    if compiler.options.debug_info && compiler.coroutine_of(func).is_some() && !params.is_empty() {
+        let slot = *translator.slots.frame.insert(translator.out.new_slot(8));
+        translator.out.ins().stack_store(I64, params[0], slot, 0);
+    }
+    // In this order every value is defined before it is used.
+    order[1..].iter().for_each(|&block| translator.declare(block));
+    order.iter().for_each(|&block| translator.translate_block(block));
+    translator.slots
+}
+
+struct Translator<'a, 'b> {
+    compiler: &'a Compiler<'a>,
+    function: &'a Function,
+    out: &'a mut Builder<'b>,
+    heat: SecondaryMap<Block, Heat>,
+    /// The block that is being translated.
+    block: Block,
+    blocks: SecondaryMap<Block, PackedOption<clif::Block>>,
+    values: SecondaryMap<Value, PackedOption<clif::Value>>,
+    slots: Slots,
+    /// Memory for values that are stored and loaded again at once.
+    scratch: Option<clif::StackSlot>,
+    has_alias_regions: bool,
+}
+
+impl Translator<'_, '_> {
+    fn declare(&mut self, block: Block) {
+        let declared = self.out.new_block(self.heat[block] == Heat::Cold);
+        self.blocks[block] = declared.into();
+        for &param in &self.function.cfg().blocks[block].params {
+            let ty = machine_type(self.function.values[param]);
+            self.values[param] = self.out.cursor.func.dfg.append_block_param(declared, ty).into();
+        }
+    }
+
+    fn translate_block(&mut self, block: Block) {
+        self.block = block;
+        // The builder starts in the entry block.
+        if let Some(declared) = self.blocks[block].expand() {
+            self.out.start_block(declared);
+        }
+        let data = &self.function.cfg().blocks[block];
+        for inst in &data.insts {
+            self.set_site(inst.site);
+            let results = self.inst(inst);
+            self.bind(&inst.results, &results);
+        }
+        self.set_site(data.site);
+        self.terminator(&data.terminator);
+    }
+
+    /// Cranelift carries a number from each instruction to its machine code. Ours is the site.
+    fn set_site(&mut self, site: Option<Site>) {
+        self.out.cursor.set_srcloc(site.map(|site| clif::SourceLoc::new(site.as_u32())).unwrap_or_default());
+    }
+
+    fn bind(&mut self, ours: &[Value], theirs: &[clif::Value]) {
+        for (&ours, &theirs) in ours.iter().zip(theirs) {
+            self.values[ours] = theirs.into();
+        }
+    }
+
+    fn value(&self, value: Value) -> clif::Value {
+        self.values[value].expect("a definition dominates its uses")
+    }
+
+    fn all(&self, values: &[Value]) -> Values {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    /// A slot takes room on the stack only once something uses it.
+    fn slot(&mut self, slot: Slot) -> clif::StackSlot {
+        if self.slots.variables[slot].is_none() {
+            self.slots.variables[slot] = self.out.new_slot(self.function.slots[slot].size).into();
+        }
+        self.slots.variables[slot].unwrap()
+    }
+
+    fn scratch(&mut self, words: usize) -> clif::StackSlot {
+        let slot = *self.scratch.get_or_insert_with(|| self.out.new_slot(0));
+        let size = &mut self.out.cursor.func.sized_stack_slots[slot].size;
+        *size = (*size).max(8 * words as u32);
+        slot
+    }
+
+    fn flags(&mut self, class: Memory) -> MemFlagsData {
+        let description = match class {
+            _ if !self.has_alias_regions => return MemFlagsData::trusted(),
+            Memory::Any => return MemFlagsData::trusted(),
+            Memory::Value => "value",
+            Memory::Count => "count",
+            Memory::Length => "length",
+            Memory::Fixed => "fixed",
+        };
+        let region = clif::AliasRegionData { user_id: class as u32, description: description.into() };
+        MemFlagsData::trusted().with_alias_region(Some(self.out.cursor.func.dfg.alias_regions.insert(region)))
+    }
+}
+
+/// To Cranelift a store without a region may change anything, but a load without one misses the stores that have one.
+/// So memory classes can be regions only in a function with no load of class `Any`.
+fn reads_raw_memory(function: &Function) -> bool {
+    let mut insts = function.cfg().blocks.values().flat_map(|block| &block.insts);
+    insts.any(|inst| matches!(inst.op, Op::Load { class: Memory::Any, .. } | Op::Reload(_) | Op::Copy(_)))
+}
+
+/// The site that [`Translator::set_site`] gave to an instruction.
+pub fn site_of(location: clif::SourceLoc) -> Option<Site> {
+    (!location.is_default()).then(|| Site::new(location.bits() as usize))
+}
