@@ -17,6 +17,7 @@ mod code;
 mod elf;
 mod table;
 mod unwind;
+mod dwarf;
 mod link;
 mod header;
 mod listing;
@@ -48,6 +49,9 @@ pub fn compile(module: &Module, options: &Options, target: Target) -> Result<Obj
     elf.add_functions(&functions);
     elf.add_program(&table::describe(module, &functions), &functions);
     unwind::add_tables(&mut elf, &*compiler.isa, &functions);
+    if options.debug_info {
+        dwarf::add_debug_info(&mut elf, &compiler, &functions);
+    }
 
     let code_sizes = functions.iter().filter_map(|code| Some((code.symbol.func()?, code.size()))).collect();
     Ok(Object { bytes: elf.finish(), code_sizes })

@@ -1,0 +1,156 @@
+//! What is inside a function: its variables, the blocks in which they can be seen, and the calls inlined into it.
+//!
+//! A variable is in a stack slot, or, if it crosses a suspend, in the coroutine's frame. Each piece of a coroutine
+//! keeps the address of that frame in a stack slot, and shows it as `__frame`.
+
+use cranelift_codegen::gimli;
+use cranelift_codegen::gimli::write::{AttributeValue, Expression, Range, RangeList, UnitEntryId};
+use cranelift_codegen::ir::StackSlot;
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::lines::{Span, user_sites};
+use super::types::Key;
+use super::{Subject, Unit};
+use crate::backend::code::Code;
+use crate::ir::{Site, Variable};
+
+/// Each variable opens a block inside that of the one before. Past this depth they share one.
+const DEEPEST_BLOCK: usize = 100;
+
+struct Local<'a> {
+    variable: &'a Variable,
+    location: Expression,
+    first_line: u32,
+    last_line: u32,
+}
+
+impl<'a> Unit<'a> {
+    pub(super) fn add_frame(&mut self, function: UnitEntryId, subject: &Subject) {
+        if let (Some(coroutine), Some(slot)) = (subject.code.coroutine, subject.code.slots.frame) {
+            let entry = self.add_named(function, gimli::DW_TAG_variable, "__frame");
+            self.set_type(entry, Key::FramePointer(coroutine));
+            self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(on_stack(subject.code, slot)));
+            self.set(entry, gimli::DW_AT_artificial, AttributeValue::Flag(true));
+        }
+    }
+
+    pub(super) fn add_variables(&mut self, function: UnitEntryId, subject: &Subject<'a>) {
+        let first_line = self.module.sites[subject.spans[0].site].line;
+        let mut spans = subject.spans.clone();
+        spans.sort_by_key(|span| self.outer_line(span));
+        // The open blocks, each with the last line of its scope.
+        let mut blocks = vec![(function, u32::MAX)];
+        let mut names = FxHashSet::default();
+        for local in self.locals(subject) {
+            while blocks.last().is_some_and(|&(_, last_line)| last_line < local.last_line) {
+                blocks.pop();
+            }
+            let mut parent = blocks.last().expect("the function's own scope never ends").0;
+            // In `let x = x + 1`, `x` is still the old one.
+            let shadows = !names.insert(&local.variable.name);
+            let is_parameter = local.first_line == first_line && !shadows;
+            if !is_parameter && blocks.len() <= DEEPEST_BLOCK {
+                let from = spans.partition_point(|span| self.outer_line(span) < local.first_line + u32::from(shadows));
+                let to = spans.partition_point(|span| self.outer_line(span) <= local.last_line);
+                if from >= to {
+                    continue;
+                }
+                parent = self.dwarf.unit.add(parent, gimli::DW_TAG_lexical_block);
+                self.set_ranges(parent, subject, spans[from..to].to_vec());
+                blocks.push((parent, local.last_line));
+            }
+            let tag = if is_parameter { gimli::DW_TAG_formal_parameter } else { gimli::DW_TAG_variable };
+            let entry = self.add_named(parent, tag, &local.variable.name);
+            self.set_type(entry, Key::Variable(&local.variable.ty));
+            self.set_declaration(entry, local.variable.site);
+            self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(local.location));
+        }
+    }
+
+    /// The function's own variables that have a place in memory, in the order of the source.
+    fn locals(&self, subject: &Subject<'a>) -> Vec<Local<'a>> {
+        let (function, code) = (subject.function, subject.code);
+        let mut locations: FxHashMap<(&str, Option<Site>), Expression> = FxHashMap::default();
+        for (slot, data) in &function.slots {
+            if let (Some(variable), Some(slot)) = (data.variable, code.slots.variables[slot].expand()) {
+                let variable = &function.variables[variable];
+                locations.insert((&variable.name, variable.site), on_stack(code, slot));
+            }
+        }
+        if let (Some(coroutine), Some(frame)) = (code.coroutine, code.slots.frame) {
+            for field in self.module.tables[coroutine].fields.iter().filter(|field| field.scalar.is_none()) {
+                let mut location = on_stack(code, frame);
+                location.op_deref();
+                location.op_plus_uconst(field.offset.into());
+                locations.insert((&field.name, field.defined), location);
+            }
+        }
+        let locals = function.variables.values().filter_map(|variable| {
+            let site = Some(&self.module.sites[variable.site?]).filter(|site| !site.is_library)?;
+            let location = locations.remove(&(variable.name.as_str(), variable.site))?;
+            let last_line = u32::MAX;
+            Some((site.column, Local { variable, location, first_line: site.line, last_line }))
+        });
+        let mut locals: Vec<_> = locals.collect();
+        locals.sort_by_key(|(column, local)| (local.first_line, *column));
+        locals.into_iter().map(|(_, local)| local).collect()
+    }
+
+    /// The line of the function itself that a span's code stands for.
+    fn outer_line(&self, span: &Span) -> u32 {
+        user_sites(self.module, Some(span.site)).last().map_or(0, |site| self.module.sites[site].line)
+    }
+
+    pub(super) fn add_inlined_calls(&mut self, function: UnitEntryId, subject: &Subject) {
+        let module = self.module;
+        // By the site of the call, which holds the whole chain, and the callee: its entry and its code.
+        let mut calls: IndexMap<(Site, &str), (UnitEntryId, Vec<Span>)> = IndexMap::new();
+        for &span in &subject.spans {
+            let chain: Vec<Site> = user_sites(module, Some(span.site)).collect();
+            let mut parent = function;
+            for pair in chain.windows(2).rev() {
+                let (callee, call) = (&*module.sites[pair[0]].function, pair[1]);
+                let (entry, spans) =
+                    calls.entry((call, callee)).or_insert_with(|| (self.add_inlined(parent, callee, call), Vec::new()));
+                spans.push(span);
+                parent = *entry;
+            }
+        }
+        for (entry, spans) in calls.into_values() {
+            self.set_ranges(entry, subject, spans);
+        }
+    }
+
+    fn add_inlined(&mut self, parent: UnitEntryId, callee: &'a str, call: Site) -> UnitEntryId {
+        if !self.origins.contains_key(callee) {
+            let origin = self.add_named(self.dwarf.unit.root(), gimli::DW_TAG_subprogram, callee);
+            self.set(origin, gimli::DW_AT_inline, AttributeValue::Inline(gimli::DW_INL_inlined));
+            self.origins.insert(callee, origin);
+        }
+        let call = &self.module.sites[call];
+        let file = self.file(call);
+        let entry = self.dwarf.unit.add(parent, gimli::DW_TAG_inlined_subroutine);
+        self.set(entry, gimli::DW_AT_abstract_origin, AttributeValue::UnitRef(self.origins[callee]));
+        self.set(entry, gimli::DW_AT_call_file, AttributeValue::FileIndex(Some(file)));
+        self.set(entry, gimli::DW_AT_call_line, AttributeValue::Udata(call.line.into()));
+        entry
+    }
+
+    fn set_ranges(&mut self, entry: UnitEntryId, subject: &Subject, mut spans: Vec<Span>) {
+        spans.sort_by_key(|span| span.start);
+        let runs = spans.chunk_by(|a, b| a.end == b.start).map(|run| Range::StartEnd {
+            begin: self.elf.address(subject.index, run[0].start),
+            end: self.elf.address(subject.index, run[run.len() - 1].end),
+        });
+        let list = self.dwarf.unit.ranges.add(RangeList(runs.collect()));
+        self.set(entry, gimli::DW_AT_ranges, AttributeValue::RangeListRef(list));
+    }
+}
+
+fn on_stack(code: &Code, slot: StackSlot) -> Expression {
+    let layout = code.compiled.buffer.frame_layout().expect("a function has a frame");
+    let mut location = Expression::new();
+    location.op_fbreg(i64::from(layout.stackslots[slot].offset) - i64::from(layout.frame_to_fp_offset));
+    location
+}
