@@ -1,19 +1,27 @@
-//! The IR as text.
+//! The IR as text. What [`print`] writes, [`parse`] reads back, and printing that gives the same text again.
+//!
+//! ```text
+//! gen fn @twice(%n.0: i64) yields(i64) {
+//!     var n: int
+//!   b0:
+//!     suspend start -> resume b1, destroy b3
+//!   b1:
+//!     %1 = add %n.0, %n.0                 !2:11
+//!     suspend yield(%1) -> resume b2, destroy b4
+//!   ...
+//! ```
+//!
+//! `%n.0` is value 0, which holds the variable `n`, and `!2:11` is a line and a column. `docs/ir.md` has the rest.
 
-use super::{Func, Module};
-use crate::diagnostic::Diagnostic;
+mod words;
+mod print;
+mod lexer;
+mod parse;
 
-/// The whole module, in a form that [`parse`] reads back.
-pub fn print(_module: &Module) -> String {
-    todo!()
-}
+pub use parse::parse;
+pub(crate) use print::{Line, function_lines, inst_text, terminator_text};
+pub use print::{print, print_function};
+pub(crate) use words::Word;
 
-/// One function, for reading. Its sites are shown as lines and columns.
-pub fn print_function(_module: &Module, _func: Func) -> String {
-    todo!()
-}
-
-/// Reads a module, without verifying it. The spans of an error take `text` for the first file of the sources.
-pub fn parse(_text: &str) -> Result<Module, Diagnostic> {
-    todo!()
-}
+#[cfg(test)]
+mod tests;
