@@ -20,9 +20,23 @@ pub struct Record {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Event {
-    Task { event: TaskEvent, task: u64, scheduler: Scheduler },
-    Frame { event: FrameEvent, task: u64, table: u32, point: u32, frame: u64, memory: Vec<Memory> },
-    Output { is_error: bool, bytes: Vec<u8> },
+    Task {
+        event: TaskEvent,
+        task: u64,
+        scheduler: Scheduler,
+    },
+    Frame {
+        event: FrameEvent,
+        task: u64,
+        table: u32,
+        point: u32,
+        frame: u64,
+        memory: Vec<Memory>,
+    },
+    Output {
+        is_error: bool,
+        bytes: Vec<u8>,
+    },
     /// The limit was reached, and nothing follows.
     Cut,
 }

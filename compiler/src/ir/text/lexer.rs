@@ -69,7 +69,8 @@ impl Lexeme<'_> {
                 (_, Some(b'n')) => b'\n',
                 (_, Some(escaped @ (b'"' | b'\\'))) => escaped,
                 (_, Some(b'x')) => {
-                    let mut digit = || rest.next().and_then(|digit| char::from(digit).to_digit(16)).ok_or_else(bad_escape);
+                    let mut digit =
+                        || rest.next().and_then(|digit| char::from(digit).to_digit(16)).ok_or_else(bad_escape);
                     (digit()? * 16 + digit()?) as u8
                 }
                 _ => return Err(bad_escape()),
@@ -94,7 +95,8 @@ impl<'a> Cursor<'a> {
         if u32::try_from(text.len()).is_err() {
             return Err(Diagnostic::error("the IR is larger than 4 GiB"));
         }
-        let span = |range: Range<usize>| Span { file: FileId::new(0), start: range.start as u32, end: range.end as u32 };
+        let span =
+            |range: Range<usize>| Span { file: FileId::new(0), start: range.start as u32, end: range.end as u32 };
         let mut lexemes = Vec::new();
         for (token, range) in Token::lexer(text).spanned() {
             let Ok(token) = token else {
@@ -201,4 +203,3 @@ impl<'a> Cursor<'a> {
         self.integer()
     }
 }
-

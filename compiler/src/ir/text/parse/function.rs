@@ -4,7 +4,8 @@ use cranelift_entity::{EntityRef, EntitySet};
 
 use super::{Parser, declared_twice};
 use crate::ir::text::lexer::{Parsed, Token};
-use crate::ir::{Block, BlockData, Body, Cfg, Coroutine, Inlining, Signature, Site, Slot, Type, Value};
+use crate::ir::{BlockData, Body, Cfg, Coroutine, Inlining, Signature, Site, Slot, Type, Value};
+use crate::opt::analysis::reverse_postorder;
 
 impl Parser<'_> {
     pub(super) fn function(&mut self) -> Parsed<()> {
@@ -42,7 +43,8 @@ impl Parser<'_> {
             Ok(Body::Structured(body))
         } else {
             let cfg = self.blocks(params)?;
-            let reachable = reachable_blocks(&cfg);
+            let mut reachable = EntitySet::new();
+            reachable.extend(reverse_postorder(&cfg));
             self.locals.check_uses(|block| reachable.contains(block))?;
             Ok(Body::Flat(cfg))
         }
@@ -197,15 +199,4 @@ impl Parser<'_> {
             block.insts.push(self.inst(&results, "an instruction or a terminator")?);
         }
     }
-}
-
-fn reachable_blocks(cfg: &Cfg) -> EntitySet<Block> {
-    let mut seen = EntitySet::new();
-    let mut pending = vec![cfg.entry()];
-    while let Some(block) = pending.pop() {
-        if seen.insert(block) {
-            pending.extend(cfg.blocks[block].terminator.successors());
-        }
-    }
-    seen
 }

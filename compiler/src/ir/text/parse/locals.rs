@@ -102,7 +102,8 @@ impl<'a> Parser<'a> {
                 return Err(label.error("the first block is the entry, whose number must be 0"));
             }
             self.locals.block_count = self.locals.block_count.max(number + 1);
-            if !taken.insert(Block::new(number)) || self.locals.blocks.insert(label.text, Block::new(number)).is_some() {
+            if !taken.insert(Block::new(number)) || self.locals.blocks.insert(label.text, Block::new(number)).is_some()
+            {
                 return Err(declared_twice(label));
             }
         }
@@ -147,7 +148,8 @@ impl<'a> Parser<'a> {
         if let Some(&var) = self.locals.variables.get(label) {
             return Ok(var);
         }
-        let var = self.locals.function.variables.push(Variable { name: lexeme.text_of(label)?, ty: ty.into(), site: None });
+        let var =
+            self.locals.function.variables.push(Variable { name: lexeme.text_of(label)?, ty: ty.into(), site: None });
         self.locals.variables.insert(label, var);
         Ok(var)
     }

@@ -145,7 +145,8 @@ impl<'a> Parser<'a> {
         Ok(self.sites.entry(label.text).or_insert_with(|| {
             let (line, column) = spelled_place(label.text).unwrap_or_default();
             let function = self.locals.function.name.as_str().into();
-            let site = SiteData { function, file: 0, line, column, is_library: false, meta: Vec::new(), inlined_at: None };
+            let site =
+                SiteData { function, file: 0, line, column, is_library: false, meta: Vec::new(), inlined_at: None };
             Symbol { id: self.module.sites.push(site), first_mention: label, is_declared: false }
         }))
     }

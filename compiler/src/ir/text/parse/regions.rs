@@ -67,14 +67,14 @@ impl<'a> Parser<'a> {
         Ok(Stmt::Block { label: self.label()?, results: self.define(results, Type::I64)?, body: self.region()? })
     }
 
-    fn conditional(&mut self, _: &Results) -> Parsed<Stmt> {
+    fn conditional(&mut self, _: &Results<'a>) -> Parsed<Stmt> {
         self.cursor.advance();
         let (condition, (then, site)) = (self.value()?, self.region_with_site()?);
         let otherwise = if self.cursor.eat("else") { self.region()? } else { Vec::new() };
         Ok(Stmt::If { condition, then, otherwise, site })
     }
 
-    fn switch(&mut self, _: &Results) -> Parsed<Stmt> {
+    fn switch(&mut self, _: &Results<'a>) -> Parsed<Stmt> {
         self.cursor.advance();
         let (index, mut cases) = (self.value()?, Vec::new());
         self.open_brace()?;
@@ -87,7 +87,7 @@ impl<'a> Parser<'a> {
         Ok(Stmt::Switch { index, cases })
     }
 
-    fn attempt(&mut self, _: &Results) -> Parsed<Stmt> {
+    fn attempt(&mut self, _: &Results<'a>) -> Parsed<Stmt> {
         self.cursor.advance();
         let body = self.region()?;
         self.cursor.expect("catch")?;
@@ -95,7 +95,7 @@ impl<'a> Parser<'a> {
         Ok(Stmt::Try { body, error: self.define(&[error], Type::I64)?[0], handler: self.region()? })
     }
 
-    fn single_region(&mut self, _: &Results) -> Parsed<Stmt> {
+    fn single_region(&mut self, _: &Results<'a>) -> Parsed<Stmt> {
         let keyword = self.cursor.advance().text;
         let label = if keyword == "cleanup" { Some(self.label()?) } else { None };
         let body = self.region()?;
@@ -106,7 +106,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn awaiter(&mut self, _: &Results) -> Parsed<Stmt> {
+    fn awaiter(&mut self, _: &Results<'a>) -> Parsed<Stmt> {
         self.cursor.advance();
         let site = self.open_brace()?;
         let ready = self.step("ready")?;

@@ -87,7 +87,8 @@ impl<'a, 'm> FunctionPrinter<'a, 'm> {
 
     fn header(&self, params: &str) -> String {
         let function = self.function;
-        let mut text = format!("fn {}({params}){}", symbol('@', &function.name), results_and_throws(&function.signature));
+        let mut text =
+            format!("fn {}({params}){}", symbol('@', &function.name), results_and_throws(&function.signature));
         let mut attribute = |is_present: bool, attribute: &str| {
             if is_present {
                 text = format!("{text} {attribute}");
@@ -308,7 +309,9 @@ impl Mentions {
                         regions.extend(stmt.regions());
                         match stmt {
                             Stmt::Inst(inst) => mentions.inst(inst),
-                            Stmt::Call { results, .. } | Stmt::Block { results, .. } | Stmt::Suspend { results, .. } => {
+                            Stmt::Call { results, .. }
+                            | Stmt::Block { results, .. }
+                            | Stmt::Suspend { results, .. } => {
                                 mentions.values.extend(results);
                             }
                             Stmt::Try { error, .. } => mentions.values.push(*error),

@@ -90,8 +90,8 @@ pub(super) fn symbol(sigil: char, name: &str) -> String {
 }
 
 pub(super) fn word_or_quote(text: &str) -> String {
-    let is_word = text.starts_with(|c: char| !c.is_ascii_digit())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_word =
+        text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if is_word { text.into() } else { quote(text) }
 }
 
