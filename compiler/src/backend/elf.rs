@@ -43,14 +43,15 @@ impl<'a> Writer<'a> {
         self.object.write().expect("every relocation suits the target")
     }
 
-    /// Adds all code, as one block, and the constants that it names.
-    pub fn add_functions(&mut self, functions: &[Code]) {
+    /// Adds all code as one block, the table that describes it, and the constants that it names.
+    pub fn add_code(&mut self, functions: &[Code], table: &Table) {
         let text = self.object.section_id(StandardSection::Text);
         for code in functions {
             let alignment = FUNCTION_ALIGNMENT.max(code.compiled.buffer.alignment.into());
             let start = self.define(code.symbol, text, code.bytes(), alignment);
             self.starts.push(start);
         }
+        self.add_program(table, functions);
         for (index, code) in functions.iter().enumerate() {
             for relocation in &code.relocations {
                 let (offset, symbol) = (self.starts[index] + u64::from(relocation.offset), self.id(relocation.target));
@@ -68,7 +69,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds the suspend table, and the [`Program`] that points at it. The entry points name that, so linkers keep both.
-    pub fn add_program(&mut self, table: &Table, functions: &[Code]) {
+    fn add_program(&mut self, table: &Table, functions: &[Code]) {
         let encoded = table.encode();
         let table_section = self.object.add_section(Vec::new(), table::SECTION.into(), SectionKind::ReadOnlyData);
         self.object.append_section_data(table_section, &encoded, 1);

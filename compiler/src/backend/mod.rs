@@ -21,6 +21,8 @@ mod dwarf;
 mod link;
 mod header;
 mod listing;
+#[cfg(test)]
+mod tests;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Func, Module};
@@ -46,8 +48,7 @@ pub fn compile(module: &Module, options: &Options, target: Target) -> Result<Obj
     let functions = compiler.compile_program()?;
 
     let mut elf = elf::Writer::new(module, target);
-    elf.add_functions(&functions);
-    elf.add_program(&table::describe(module, &functions), &functions);
+    elf.add_code(&functions, &table::describe(module, &functions));
     unwind::add_tables(&mut elf, &*compiler.isa, &functions);
     if options.debug_info {
         dwarf::add_debug_info(&mut elf, &compiler, &functions);
