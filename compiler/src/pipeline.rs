@@ -20,6 +20,7 @@ pub struct Options {
     pub keep_coroutines: bool,
     /// Verify the IR after every pass.
     pub verify: bool,
+    pub abis: crate::coro::Abis,
 }
 
 impl Options {
@@ -61,4 +62,8 @@ pub fn run(
 /// Runs the named passes on IR that was read from text.
 pub fn run_named(module: &mut Module, options: &Options, names: &[String]) -> Result<(), Diagnostic> {
     todo!()
+}
+
+pub fn activity() -> Option<String> {
+    None
 }

@@ -9,9 +9,11 @@
 pub mod layout;
 #[doc(hidden)]
 pub mod table;
+#[doc(hidden)]
+pub mod trace;
 
 mod executor;
 mod io;
 mod report;
-mod trace;
+
 mod values;

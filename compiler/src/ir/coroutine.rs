@@ -45,8 +45,9 @@ pub enum SuspendKind {
     Yield,
     /// `(generator)`: `yield from`. It is resumed when the operand has ended.
     Delegate,
+    /// `(status)`: an awaited callee has suspended, and this coroutine is resumed when that has ended.
+    Await,
     /// `(frame, signal)`: the task goes on in a stream's frame, and comes back when that yields or ends.
-    /// It is resumed with the stream's status.
     Enter,
     /// The task goes on at once, on an empty native stack.
     Bounce,

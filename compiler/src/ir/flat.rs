@@ -46,7 +46,8 @@ pub enum Terminator {
     Throw(Value),
     /// Leaves a coroutine that has cleaned up after being destroyed.
     Destroyed,
-    /// Leaves for a function with the same results, without growing the stack.
+    /// Leaves for a function with the same results, without growing the stack. From one async function to another,
+    /// it also hands over the frame.
     TailCall(Callee, Values),
     #[default]
     Unreachable,
@@ -64,19 +65,6 @@ pub struct Invoke {
     /// Present exactly if the call is awaited, which makes it a suspend point. Reached when the task is destroyed,
     /// after the callee has cleaned up.
     pub destroy: Option<Block>,
-    /// Where an awaited callee's frame goes.
-    pub frame: CalleeFrame,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum CalleeFrame {
-    /// Not awaited, or not decided yet.
-    #[default]
-    Undecided,
-    /// On the task's stack, right above the caller's frame.
-    Above,
-    /// At this address: in a slot of the caller, or in a new segment of the task's stack.
-    At(Value),
 }
 
 /// The coroutine stops here, and later goes on at `resume` or `destroy`.
@@ -86,7 +74,7 @@ pub struct Suspend {
     pub args: Values,
     /// Gets the values that the coroutine is resumed with.
     pub resume: Block,
-    /// Gets the error that a [`SuspendKind::Delegate`] ends with.
+    /// Gets the error that a [`SuspendKind::Delegate`] or a [`SuspendKind::Await`] ends with.
     pub error: Option<Block>,
     /// Absent only for [`SuspendKind::Bounce`].
     pub destroy: Option<Block>,
@@ -155,9 +143,6 @@ impl Terminator {
     pub fn uses(&self) -> Values {
         let mut uses: Values = match self {
             Terminator::Branch(value, _) | Terminator::Switch(value, _) | Terminator::Throw(value) => smallvec![*value],
-            Terminator::Invoke(Invoke { args, frame: CalleeFrame::At(frame), .. }) => {
-                args.iter().chain([frame]).copied().collect()
-            }
             Terminator::Invoke(Invoke { args, .. }) | Terminator::Suspend(Suspend { args, .. }) => args.clone(),
             Terminator::Return(args) | Terminator::TailCall(_, args) => args.clone(),
             Terminator::Jump(_) | Terminator::Destroyed | Terminator::Unreachable => Values::new(),
@@ -171,13 +156,10 @@ impl Terminator {
         let mut replace = |value: &mut Value| *value = map(*value);
         match self {
             Terminator::Branch(value, _) | Terminator::Switch(value, _) | Terminator::Throw(value) => replace(value),
-            Terminator::Invoke(Invoke { args, frame, .. }) => {
-                args.iter_mut().for_each(&mut replace);
-                if let CalleeFrame::At(frame) = frame {
-                    replace(frame);
-                }
-            }
-            Terminator::Suspend(Suspend { args, .. }) | Terminator::Return(args) | Terminator::TailCall(_, args) => {
+            Terminator::Invoke(Invoke { args, .. })
+            | Terminator::Suspend(Suspend { args, .. })
+            | Terminator::Return(args)
+            | Terminator::TailCall(_, args) => {
                 args.iter_mut().for_each(&mut replace);
             }
             Terminator::Jump(_) | Terminator::Destroyed | Terminator::Unreachable => {}

@@ -39,9 +39,15 @@ pub enum Op {
     StackPointer,
 
     /// `(address)`.
-    Load { offset: i32, class: Memory },
+    Load {
+        offset: i32,
+        class: Memory,
+    },
     /// `(address, value)`.
-    Store { offset: i32, class: Memory },
+    Store {
+        offset: i32,
+        class: Memory,
+    },
     /// `(to, from)`: copies that many bytes. The two do not overlap, unless they are equal.
     Copy(u32),
     /// The slot's earlier contents are dead from here on. It comes before every other use of the slot.
@@ -56,13 +62,21 @@ pub enum Op {
     /// `(args..)`: calls an ordinary function that does not throw here.
     Call(Callee),
 
-    /// `(args..)`: makes a suspended generator, stream or `once` function on the heap, and gives its handle.
+    /// `(frame, args..)`: runs an async function in that frame until it ends or suspends. Gives an `i64` status and
+    /// then the results. `nest` makes it from an awaited `Invoke`.
+    Start(Callee),
+    /// `(args..)`: makes a suspended generator or stream on the heap, and gives its handle. A `once` function runs to
+    /// its `yield` here, so it also gives an `i64` status, which is 0 if it got there, and the yielded values.
     Create(Func),
     /// `(address, args..)`: the same in memory that the caller owns. The handle is `address`.
     CreateAt(Func),
     /// `(args..)`: starts a task whose root is this coroutine, and gives its handle. The named function does the
     /// work: `fn(frame_size) -> task` allocates, and `fn(task)` queues.
-    Spawn { root: Func, allocate: Func, queue: Func },
+    Spawn {
+        root: Func,
+        allocate: Func,
+        queue: Func,
+    },
 
     /// The address of the running coroutine's own frame.
     Frame,
@@ -171,7 +185,8 @@ impl Op {
 
     /// Whether the instruction must stay even if nothing uses its results.
     pub fn has_effect(&self) -> bool {
-        let only_reads = matches!(self, Op::Binary(_) | Op::Load { .. } | Op::Reload(_) | Op::Worker | Op::StackPointer);
+        let only_reads =
+            matches!(self, Op::Binary(_) | Op::Load { .. } | Op::Reload(_) | Op::Worker | Op::StackPointer);
         !self.is_pure() && !only_reads
     }
 
@@ -179,7 +194,9 @@ impl Op {
     pub fn functions(&self) -> SmallVec<[Func; 3]> {
         match *self {
             Op::FunctionAddress(func) | Op::Release(func) | Op::Call(Callee::Direct(func)) => [func][..].into(),
-            Op::Create(func) | Op::CreateAt(func) | Op::FrameSize(func) => [func][..].into(),
+            Op::Start(Callee::Direct(func)) | Op::Create(func) | Op::CreateAt(func) | Op::FrameSize(func) => {
+                [func][..].into()
+            }
             Op::Spawn { root, allocate, queue } => [root, allocate, queue].into(),
             _ => SmallVec::new(),
         }

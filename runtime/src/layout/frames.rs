@@ -31,4 +31,18 @@ constants! {
     STATUS_DELEGATE = 1;
     STATUS_DONE = 2;
     STATUS_THREW = 3;
+    /// A stream leaves its status in the last of the worker's results.
+    STREAM_STATUS = super::WORKER_RESULTS + 40;
+
+    /// What resuming a generator tells its holder.
+    NEXT_ENDED = 0;
+    NEXT_YIELDED = 1;
+    NEXT_HAD_ENDED = 2;
+
+    /// What the ramp of an async function returns first. Any other value is an error.
+    RAMP_DONE = 0;
+    /// It has suspended, and the task waits.
+    RAMP_PARKED = 1;
+    /// It has suspended, and the task goes straight on at its innermost frame. The signal is the worker's first result.
+    RAMP_CONTINUE = 2;
 }
