@@ -1,1 +1,24 @@
-//! To be written.
+//! Sockets, files and standard input.
+//!
+//! No operation here blocks a worker. Each one either has its answer at once or gives `Outcome::NOTHING`; then the
+//! prelude waits for a [`Signal`](signal::Signal) and tries again. A task that is cancelled while it waits has taken
+//! nothing, so nothing is lost.
+
+mod signal;
+mod reactor;
+mod socket;
+
+mod helpers;
+mod jobs;
+mod stdin;
+
+pub(crate) use helpers::is_busy;
+pub(crate) use jobs::finish_writing;
+pub(crate) use reactor::{interrupt, wait};
+pub(crate) use signal::has_waiters;
+
+pub(crate) mod until_executor;
+use until_executor::Waiter;
+
+/// How the executor makes a waiter ready.
+type Wake<'a> = &'a mut dyn FnMut(Waiter);

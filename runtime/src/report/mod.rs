@@ -1,1 +1,131 @@
-//! To be written.
+//! What a program says when it goes wrong, and where each of its tasks is.
+//!
+//! Nothing is recorded for this while the program runs. A report reads the frames that are there anyway, native and
+//! suspended, and explains them with the suspend table. `docs/reports.md` shows each one.
+
+mod backtrace;
+mod signals;
+mod symbols;
+mod tasks;
+
+use std::cell::Cell;
+
+use backtrace::Backtrace;
+pub(crate) use signals::{take_quit_request, watch_signals, watch_thread};
+use symbols::Symbols;
+pub(crate) use tasks::{TaskState, TaskView};
+
+use crate::io::until_executor::running_task;
+use crate::values::{self, Str, write_error};
+
+const PANIC_STATUS: i32 = 101;
+
+thread_local! {
+    static IS_PANICKING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Prints the message and the running task's backtrace, and ends the process. No `defer` runs.
+#[cold]
+#[inline(never)]
+pub(crate) fn panic(message: &str) -> ! {
+    begin_panic(message);
+    write_backtrace(values::return_addresses(values::frame_pointer()));
+    values::finish(PANIC_STATUS)
+}
+
+/// Allocates nothing, so that the message gets out even when memory has run out.
+fn begin_panic(message: &str) {
+    if IS_PANICKING.replace(true) {
+        signals::abandon_report();
+    }
+    values::seize_output();
+    ["panic: ", message, "\n"].into_iter().for_each(write_error);
+    signals::expect_abort();
+}
+
+fn write_backtrace(return_addresses: impl Iterator<Item = usize>) {
+    let symbols = Symbols::get();
+    // SAFETY: the task is running on this thread, so nobody changes the frames that wait for its innermost.
+    let backtrace = unsafe { Backtrace::of_running(symbols, return_addresses, running_task()) };
+    write_error(&backtrace.places(symbols));
+    if let Some(spawn) = backtrace.spawn(symbols) {
+        write_error(&format!("  spawned in {spawn}\n"));
+    }
+}
+
+/// # Safety
+/// `error` is alive.
+pub(crate) unsafe fn main_failed(error: usize) {
+    // SAFETY: the caller's promise.
+    write_error(&format!("error: {}", unsafe { explain_error(error) }));
+}
+
+/// # Safety
+/// `error` is alive.
+pub(crate) unsafe fn unawaited_error(error: usize) {
+    // SAFETY: the caller's promise.
+    write_error(&format!("error in a task that nobody awaited: {}", unsafe { explain_error(error) }));
+}
+
+/// The message, and a line that says where it was thrown.
+///
+/// # Safety
+/// `error` is alive.
+unsafe fn explain_error(error: usize) -> String {
+    let symbols = Symbols::get();
+    // SAFETY: the caller's promise.
+    let (message, trace) = unsafe { values::describe_error(error) };
+    let backtrace = Backtrace::of_calls(symbols, trace.iter().copied());
+    match backtrace.innermost(symbols).or_else(|| backtrace.spawn(symbols)) {
+        Some(place) => format!("{message}\n  thrown in {place}\n"),
+        None => format!("{message}\n"),
+    }
+}
+
+/// # Safety
+/// As for [`list_tasks`].
+pub(crate) unsafe fn deadlock(tasks: &[TaskView]) -> ! {
+    begin_panic("deadlock: every task waits, and no timer or I/O can wake one");
+    // SAFETY: the caller's promise.
+    write_error(&unsafe { tasks::list(Symbols::get(), tasks) });
+    values::finish(PANIC_STATUS)
+}
+
+/// The answer to `SIGQUIT`.
+///
+/// # Safety
+/// The tasks and their errors are alive, and only those marked as running can run meanwhile.
+pub(crate) unsafe fn list_tasks(tasks: &[TaskView]) {
+    // SAFETY: the caller's promise.
+    let list = unsafe { tasks::list(Symbols::get(), tasks) };
+    let plural = if tasks.len() == 1 { "" } else { "s" };
+    write_error(&format!("SIGQUIT: the program has {} task{plural}\n{list}", tasks.len()));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fm_panic(message: Str) -> ! {
+    panic(message.text())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fm_index_out_of_range(index: i64, length: i64) -> ! {
+    panic(&format!("index {index} is out of range: the length is {length}"))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fm_slice_out_of_range(start: i64, end: i64, length: i64) -> ! {
+    panic(&format!("the slice {start}..{end} is out of range: the length is {length}"))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fm_negative_length(length: i64) -> ! {
+    panic(&format!("an array cannot have the negative length {length}"))
+}
+
+/// # Safety
+/// `error` is alive.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn fm_error_in_defer(error: usize) -> ! {
+    // SAFETY: the caller's promise.
+    panic(&format!("an error escaped cleanup code: {}", unsafe { explain_error(error) }.trim_end()))
+}

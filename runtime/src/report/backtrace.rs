@@ -1,0 +1,140 @@
+//! The chain of calls and awaits that leads to a place, and how it is printed.
+//!
+//! A running task has two kinds of caller. Those that have not been suspended since they made their call are on the
+//! native stack. The others are frames, each of which points to the one that awaits it.
+
+use std::fmt::Write;
+
+use super::symbols::{Symbols, frames_of};
+use crate::table::{Coroutine, Site, SiteId, Table};
+
+/// A chain with more lines than these is shortened in the middle.
+const INNER_LINES: usize = 16;
+const OUTER_LINES: usize = 8;
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Backtrace {
+    /// Innermost first, each with how many times in a row it occurs.
+    steps: Vec<(SiteId, usize)>,
+    spawned_at: Option<SiteId>,
+}
+
+impl Backtrace {
+    /// The native calls of the running task.
+    pub(super) fn of_calls(symbols: &Symbols, return_addresses: impl Iterator<Item = usize>) -> Backtrace {
+        let mut backtrace = Backtrace::default();
+        // The byte before a return address is part of the call.
+        for (id, offset) in return_addresses.filter_map(|address| symbols.function_at(address.wrapping_sub(1))) {
+            let function = &symbols.table[id];
+            backtrace.push(symbols, symbols.coroutine_of(function), function.site_at(offset).or(function.site));
+            if symbols.continues_task(id) {
+                break;
+            }
+        }
+        backtrace
+    }
+
+    /// # Safety
+    /// `task` is running on this thread.
+    pub(super) unsafe fn of_running(
+        symbols: &Symbols,
+        return_addresses: impl Iterator<Item = usize>,
+        task: Option<usize>,
+    ) -> Backtrace {
+        let mut backtrace = Backtrace::of_calls(symbols, return_addresses);
+        if let (Some(task), None) = (task, backtrace.spawned_at) {
+            // SAFETY: the caller's promise. The frame that was resumed is the outermost of the native calls.
+            unsafe { backtrace.push_frames(symbols, frames_of(task).skip(1)) };
+        }
+        backtrace
+    }
+
+    /// # Safety
+    /// `task` is alive, and stays suspended.
+    pub(super) unsafe fn of_suspended(symbols: &Symbols, task: usize) -> Backtrace {
+        let mut backtrace = Backtrace::default();
+        // SAFETY: the caller's promise.
+        unsafe { backtrace.push_frames(symbols, frames_of(task)) };
+        backtrace
+    }
+
+    /// # Safety
+    /// The frames are suspended.
+    unsafe fn push_frames(&mut self, symbols: &Symbols, frames: impl Iterator<Item = usize>) {
+        // SAFETY: the caller's promise.
+        for (coroutine, site) in frames.map_while(|frame| unsafe { symbols.suspended_at(frame) }) {
+            self.push(symbols, Some(coroutine), site);
+        }
+    }
+
+    fn push(&mut self, symbols: &Symbols, coroutine: Option<&Coroutine>, site: Option<SiteId>) {
+        if let Some(root) = coroutine.filter(|coroutine| &symbols.table[coroutine.kind] == "task") {
+            self.spawned_at = root.site;
+        }
+        match (self.steps.last_mut(), site) {
+            (Some((last, times)), Some(site)) if *last == site => *times += 1,
+            (_, Some(site)) => self.steps.push((site, 1)),
+            (_, None) => {}
+        }
+    }
+
+    /// Every site, those of inlined functions and of the library included, innermost first.
+    fn sites<'a>(&self, table: &'a Table) -> impl Iterator<Item = &'a Site> {
+        self.steps.iter().flat_map(move |&(site, times)| (0..times).flat_map(move |_| table.site_chain(Some(site))))
+    }
+
+    /// The library functions that the innermost of the user's own has called, innermost first.
+    pub(super) fn library_calls<'a>(&self, symbols: &'a Symbols) -> impl Iterator<Item = &'a str> {
+        self.sites(&symbols.table).take_while(|site| site.is_library).map(|site| &symbols.table[site.function])
+    }
+
+    pub(super) fn innermost(&self, symbols: &Symbols) -> Option<String> {
+        self.sites(&symbols.table).find(|site| !site.is_library).map(|site| describe(&symbols.table, site))
+    }
+
+    /// Where the task was spawned, unless it is `main`.
+    pub(super) fn spawn(&self, symbols: &Symbols) -> Option<String> {
+        symbols.table.user_site(self.spawned_at).map(|site| describe(&symbols.table, site))
+    }
+
+    /// One line for each of the user's functions.
+    pub(super) fn places(&self, symbols: &Symbols) -> String {
+        let table = &symbols.table;
+        let mut runs: Vec<(&Site, usize)> = Vec::new();
+        for site in self.sites(table).filter(|site| !site.is_library) {
+            match runs.last_mut() {
+                Some((last, times)) if (last.file, last.line, last.column) == (site.file, site.line, site.column) => {
+                    *times += 1;
+                }
+                _ => runs.push((site, 1)),
+            }
+        }
+        let is_long = runs.len() > INNER_LINES + 1 + OUTER_LINES;
+        let left_out = if is_long { INNER_LINES..runs.len() - OUTER_LINES } else { runs.len()..runs.len() };
+        let mut text = String::new();
+        runs[..left_out.start].iter().for_each(|&(site, times)| write_line(&mut text, table, site, times));
+        if is_long {
+            let calls: usize = runs[left_out.clone()].iter().map(|&(_, times)| times).sum();
+            _ = writeln!(text, "  ... {calls} more calls ...");
+        }
+        runs[left_out.end..].iter().for_each(|&(site, times)| write_line(&mut text, table, site, times));
+        text
+    }
+}
+
+fn describe(table: &Table, site: &Site) -> String {
+    format!("{} at {}", &table[site.function], table.position(site))
+}
+
+fn write_line(text: &mut String, table: &Table, site: &Site, times: usize) {
+    _ = write!(text, "  in {}", describe(table, site));
+    if !site.meta.is_empty() {
+        let pairs: Vec<_> =
+            site.meta.iter().map(|&(key, value)| format!("{} = {}", &table[key], table.spell(value))).collect();
+        _ = write!(text, " [{}]", pairs.join(", "));
+    }
+    if times > 1 {
+        _ = write!(text, " ({times} times)");
+    }
+    text.push('\n');
+}

@@ -1,0 +1,116 @@
+//! The signals that a program answers: a fault, which may be a stack overflow, and `SIGQUIT`.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI64};
+
+use super::{IS_PANICKING, PANIC_STATUS, begin_panic, write_backtrace};
+use crate::{io, values};
+
+const HANDLER_STACK_SIZE: usize = 256 << 10;
+/// A fault can strike inside `malloc`. The backtrace may then wait for its own lock, so it gets this long.
+const BACKTRACE_SECONDS: u32 = 20;
+/// A second `SIGQUIT` ends the program if the first has had no answer for this long.
+const PATIENCE_MS: i64 = 1000;
+
+static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+/// When the unanswered `SIGQUIT` came, or 0.
+static QUIT_REQUESTED_AT: AtomicI64 = AtomicI64::new(0);
+
+thread_local! {
+    static HAS_HANDLER_STACK: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For a program with its own `main`. A library leaves the signals to its host.
+pub(crate) fn watch_signals() {
+    IS_WATCHING.store(true, Relaxed);
+    watch_thread();
+    set_action(libc::SIGSEGV, on_fault as *const () as usize);
+    set_action(libc::SIGQUIT, on_quit as *const () as usize);
+    // A write to a closed pipe then fails, and the writer decides what that means.
+    set_action(libc::SIGPIPE, libc::SIG_IGN);
+}
+
+/// Gives this thread a stack on which to report that its own has overflowed.
+pub(crate) fn watch_thread() {
+    if IS_WATCHING.load(Relaxed) && !HAS_HANDLER_STACK.replace(true) {
+        let low = values::map_stack(HANDLER_STACK_SIZE) as *mut c_void;
+        let stack = libc::stack_t { ss_sp: low, ss_flags: 0, ss_size: HANDLER_STACK_SIZE };
+        // SAFETY: the memory is new, and is never unmapped.
+        unsafe { libc::sigaltstack(&stack, std::ptr::null_mut()) };
+    }
+}
+
+fn set_action(signal: c_int, handler: libc::sighandler_t) {
+    // SAFETY: zero is a valid `sigaction`, and the handlers in this file take at most the arguments of `SA_SIGINFO`.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = handler;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART | libc::SA_NODEFER;
+        libc::sigaction(signal, &action, std::ptr::null_mut());
+    }
+}
+
+fn die_by(signal: c_int) {
+    set_action(signal, libc::SIG_DFL);
+    // SAFETY: it has no preconditions.
+    unsafe { libc::raise(signal) };
+}
+
+/// Ends a panic whose message is out but whose backtrace cannot be made.
+pub(super) extern "C" fn abandon_report() -> ! {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::_exit(PANIC_STATUS) }
+}
+
+/// Rust aborts when it cannot allocate. In a panic, that must not change the exit status.
+pub(super) fn expect_abort() {
+    set_action(libc::SIGABRT, abandon_report as *const () as usize);
+}
+
+extern "C" fn on_fault(signal: c_int, info: &libc::siginfo_t, context: &libc::ucontext_t) {
+    if IS_PANICKING.get() {
+        abandon_report();
+    }
+    #[cfg(target_arch = "x86_64")]
+    let [code, frame] = [libc::REG_RIP, libc::REG_RBP].map(|name| context.uc_mcontext.gregs[name as usize] as usize);
+    #[cfg(target_arch = "aarch64")]
+    let [code, frame] = [context.uc_mcontext.pc as usize, context.uc_mcontext.regs[29] as usize];
+
+    // SAFETY: every fault has an address.
+    let is_overflow = values::is_stack_address(unsafe { info.si_addr() } as usize);
+    if is_overflow {
+        begin_panic("stack overflow");
+        set_action(libc::SIGALRM, abandon_report as *const () as usize);
+    } else {
+        // Safe code cannot get here. If the backtrace faults as well, the default action is the right one.
+        set_action(signal, libc::SIG_DFL);
+        values::seize_output();
+        values::write_error("fatal: invalid memory access, in an `extern` function or by a fault of the compiler\n");
+    }
+    // SAFETY: it has no preconditions.
+    unsafe { libc::alarm(BACKTRACE_SECONDS) };
+    // A return address is just past its instruction, so make this one look the same.
+    write_backtrace(std::iter::once(code.wrapping_add(1)).chain(values::return_addresses(frame)));
+    if is_overflow { values::finish(PANIC_STATUS) } else { die_by(signal) }
+}
+
+/// Frames can be read only between tasks, so this just asks the executor to report.
+extern "C" fn on_quit(signal: c_int) {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes `time` only.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    let now = time.tv_sec * 1000 + time.tv_nsec / 1_000_000 + 1;
+    match QUIT_REQUESTED_AT.compare_exchange(0, now, SeqCst, SeqCst) {
+        Ok(_) => io::interrupt(),
+        Err(earlier) if now - earlier >= PATIENCE_MS => die_by(signal),
+        Err(_) => {}
+    }
+}
+
+/// Whether `SIGQUIT` has come since the last call.
+#[inline]
+pub(crate) fn take_quit_request() -> bool {
+    QUIT_REQUESTED_AT.load(Relaxed) != 0 && QUIT_REQUESTED_AT.swap(0, SeqCst) != 0
+}

@@ -1,0 +1,94 @@
+//! Errors in flight. One is a single word, so it passes up through calls in a register.
+//!
+//! Throwing notes a few return addresses and nothing more. They are looked up only if the error is ever reported.
+
+use super::{Heap, Str, fm_retain, frame_pointer, release_count, return_addresses};
+use crate::layout::ERROR_MESSAGE;
+
+/// Enough frames to get from the runtime, through the prelude, to the user's code.
+const TRACE_DEPTH: usize = 8;
+
+#[repr(C)]
+struct Error {
+    count: isize,
+    message: Str,
+    /// Innermost first; unused places are 0.
+    trace: [usize; TRACE_DEPTH],
+}
+
+const _: () = assert!(std::mem::offset_of!(Error, message) == ERROR_MESSAGE as usize);
+
+/// How a runtime function that can fail answers the prelude: a value, which is even, or an error plus one.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub(crate) struct Outcome(usize);
+
+impl Outcome {
+    /// No value: the operation would have to wait, or has none to give.
+    pub(crate) const NOTHING: Outcome = Outcome(0);
+
+    pub(crate) fn object(address: usize) -> Outcome {
+        Outcome(address)
+    }
+
+    pub(crate) fn number(number: usize) -> Outcome {
+        Outcome(number << 1)
+    }
+
+    pub(crate) fn error(heap: &Heap, message: &str) -> Outcome {
+        Outcome(new_error(heap, message) + 1)
+    }
+}
+
+pub(crate) fn new_error(heap: &Heap, message: &str) -> usize {
+    error_from(heap, Str::new(heap, message), frame_pointer())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fm_new_error(heap: &Heap, message: Str) -> usize {
+    // SAFETY: a `Str` is live.
+    unsafe { fm_retain(message.address()) };
+    error_from(heap, message, frame_pointer())
+}
+
+/// Inlined, so that no tail call takes `frame` away.
+#[inline(always)]
+fn error_from(heap: &Heap, message: Str, frame: usize) -> usize {
+    let mut trace = [0; TRACE_DEPTH];
+    trace.iter_mut().zip(return_addresses(frame)).for_each(|(place, address)| *place = address);
+    let error = heap.allocate(size_of::<Error>());
+    // SAFETY: the block is new and has that size.
+    unsafe { (error as *mut Error).write(Error { count: heap.new_count, message, trace }) };
+    error
+}
+
+/// # Safety
+/// The caller holds a reference to `error`.
+#[unsafe(export_name = "fm_retain_error")]
+pub(crate) unsafe extern "C" fn retain_error(error: usize) {
+    // SAFETY: an error is a counted object.
+    unsafe { fm_retain(error) }
+}
+
+/// # Safety
+/// The caller holds a reference to `error`, and gives it up.
+#[unsafe(export_name = "fm_release_error")]
+pub(crate) unsafe extern "C" fn release_error(heap: &Heap, error: usize) {
+    // SAFETY: after the last reference, the error and its reference to the message are ours.
+    unsafe {
+        if release_count(error) {
+            (*(error as *const Error)).message.release(heap);
+            heap.free(error, size_of::<Error>());
+        }
+    }
+}
+
+/// An error's message, and the return addresses at its `throw`.
+///
+/// # Safety
+/// `error` stays alive while they are used.
+pub(crate) unsafe fn describe_error<'a>(error: usize) -> (&'a str, &'a [usize]) {
+    let error = error as *const Error;
+    // SAFETY: the caller's promise. Only the count ever changes.
+    unsafe { ((*error).message.text(), &(*error).trace) }
+}

@@ -1,0 +1,80 @@
+//! The start and the end of the program, and the settings that hold between them.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr};
+
+use super::{Array, Heap, Str, output, stats};
+use crate::report;
+use crate::table::Program;
+
+static PROGRAM: AtomicPtr<Program> = AtomicPtr::new(std::ptr::null_mut());
+static IS_THREADED: AtomicBool = AtomicBool::new(false);
+static IS_CHECKING: AtomicBool = AtomicBool::new(false);
+static IS_COUNTING: AtomicBool = AtomicBool::new(false);
+
+/// Call it once, before any [`Heap`] is made or any thread is started.
+pub(crate) fn start(program: &'static Program, threads: usize) {
+    PROGRAM.store(std::ptr::from_ref(program).cast_mut(), Relaxed);
+    IS_THREADED.store(threads > 1, Relaxed);
+    IS_CHECKING.store(switch("FERMATA_CHECK"), Relaxed);
+    IS_COUNTING.store(switch("FERMATA_STATS"), Relaxed);
+}
+
+fn switch(name: &str) -> bool {
+    match std::env::var_os(name).unwrap_or_default().to_string_lossy().as_ref() {
+        "" | "0" => false,
+        "1" => true,
+        value => bad_setting(name, value, "0 or 1"),
+    }
+}
+
+/// Refuses the value of an environment variable, with the status of wrong usage.
+pub(crate) fn bad_setting(name: &str, value: &str, expected: &str) -> ! {
+    output::write_error(&format!("error: {name} is {value:?}, but must be {expected}\n"));
+    std::process::exit(2)
+}
+
+pub(crate) fn program() -> Option<&'static Program> {
+    // SAFETY: the pointer is null, or the `&'static` that `start` was given.
+    unsafe { PROGRAM.load(Relaxed).as_ref() }
+}
+
+/// Whether several threads run compiled code.
+#[inline]
+pub(crate) fn is_threaded() -> bool {
+    IS_THREADED.load(Relaxed)
+}
+
+/// Whether `FERMATA_CHECK` is on.
+pub(crate) fn is_checking() -> bool {
+    IS_CHECKING.load(Relaxed)
+}
+
+/// Whether `FERMATA_STATS` is on.
+pub(crate) fn is_counting() -> bool {
+    IS_COUNTING.load(Relaxed)
+}
+
+/// Ends the process. No other thread prints from here on, so the statistics are the last line.
+pub(crate) fn finish(status: i32) -> ! {
+    let was_written = output::seize_output();
+    crate::io::finish_writing();
+    if is_counting() {
+        output::write_error(&stats::line());
+    }
+    std::process::exit(if status == 0 && !was_written { 1 } else { status })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fm_exit(status: i64) -> ! {
+    finish(status as i32)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fm_args(heap: &Heap) -> Array {
+    let text = |argument: std::ffi::OsString| {
+        argument.into_string().unwrap_or_else(|bytes| report::panic(&format!("the argument {bytes:?} is not UTF-8")))
+    };
+    let arguments: Vec<Str> = std::env::args_os().skip(1).map(|argument| Str::new(heap, &text(argument))).collect();
+    Array::from_slice(heap, &arguments)
+}
