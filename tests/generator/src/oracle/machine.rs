@@ -1,0 +1,125 @@
+//! The state of one run, and the fibers on which its coroutines are evaluated.
+//!
+//! The evaluator is written as Rust `async` functions, so a suspended Fermata coroutine is just a pending future.
+//! Destroying one resumes it with [`Exit::Destroy`], which unwinds like an error that no `catch` stops.
+
+use std::cell::{Cell, RefCell};
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use super::call::Call;
+use super::scheduler::{Scheduler, Shared};
+use super::syntax::Items;
+use super::value::Value;
+use super::{Refusal, Run};
+
+/// The ways of leaving an expression without a value.
+#[derive(Clone)]
+pub enum Exit {
+    Break(Value),
+    Continue,
+    Return(Value),
+    Error(Rc<str>),
+    Destroy,
+    /// The run is over; no defer runs.
+    Refused,
+}
+
+pub type Flow<T = Value> = Result<T, Exit>;
+
+pub struct Machine {
+    pub items: Items,
+    pub scheduler: Scheduler,
+    pub run: RefCell<Run>,
+    pub is_tracing: bool,
+    /// Inside the function given to a cell's `update`.
+    pub is_updating: Cell<bool>,
+    standard_output: Shared,
+    steps_left: Cell<usize>,
+    refusal: RefCell<Option<Refusal>>,
+    to_fiber: Cell<Option<Flow>>,
+    from_fiber: Cell<Option<Pause>>,
+}
+
+/// Why a fiber gave control back.
+pub enum Pause {
+    Yielded(Value),
+    Parked,
+    Ended(Flow),
+}
+
+pub struct Fiber(Pin<Box<dyn Future<Output = Flow>>>);
+
+impl Machine {
+    pub fn run(items: Items, steps: usize, is_tracing: bool) -> Result<Run, Refusal> {
+        let main = items.functions.get("main").cloned().ok_or(Refusal::Unsupported("no main".into()))?;
+        let machine = Rc::new(Machine {
+            items,
+            scheduler: Scheduler::default(),
+            run: RefCell::default(),
+            is_tracing,
+            is_updating: Cell::new(false),
+            standard_output: Shared::default(),
+            steps_left: Cell::new(steps),
+            refusal: RefCell::default(),
+            to_fiber: Cell::default(),
+            from_fiber: Cell::default(),
+        });
+        machine.run_tasks(Call::new(Value::Function(main, Vec::new()), Vec::new()));
+        machine.refusal.take().map_or_else(|| Ok(machine.run.take()), Err)
+    }
+
+    pub fn refuse(&self, refusal: Refusal) -> Exit {
+        self.refusal.borrow_mut().get_or_insert(refusal);
+        Exit::Refused
+    }
+
+    pub fn panic(&self, cause: &'static str) -> Exit {
+        self.refuse(Refusal::Panic(cause))
+    }
+
+    pub fn unsupported(&self, what: &str) -> Exit {
+        self.refuse(Refusal::Unsupported(what.into()))
+    }
+
+    pub fn has_refused(&self) -> bool {
+        self.refusal.borrow().is_some()
+    }
+
+    pub fn count_step(&self) -> Flow<()> {
+        let left = self.steps_left.get().checked_sub(1).ok_or_else(|| self.refuse(Refusal::TooBig))?;
+        self.steps_left.set(left);
+        if self.has_refused() { Err(Exit::Refused) } else { Ok(()) }
+    }
+
+    pub fn print(&self, text: &str) {
+        self.touch(&self.standard_output);
+        self.run.borrow_mut().output.push_str(text);
+    }
+
+    /// Suspends the current fiber, and gives what it is resumed with.
+    pub async fn suspend(&self, pause: Pause) -> Flow {
+        self.from_fiber.set(Some(pause));
+        std::future::poll_fn(|_| self.to_fiber.take().map_or(Poll::Pending, Poll::Ready)).await
+    }
+}
+
+impl Fiber {
+    /// A fiber that evaluates the body of `call`, or only releases its arguments if it is destroyed first.
+    pub fn new(machine: &Rc<Machine>, mut call: Call, depth: usize) -> Fiber {
+        let machine = machine.clone();
+        Fiber(Box::pin(async move {
+            machine.to_fiber.take().unwrap_or(Err(Exit::Destroy))?;
+            call.run_body(&machine, depth).await
+        }))
+    }
+
+    pub fn resume(&mut self, machine: &Machine, with: Flow) -> Pause {
+        machine.to_fiber.set(Some(with));
+        match self.0.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(flow) => Pause::Ended(flow),
+            Poll::Pending => machine.from_fiber.take().expect("a fiber says why it suspends"),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Checks the oracle against the acceptance cases, and the generator and the shrinker against the oracle.
+
+use std::fs;
+use std::path::Path;
+
+use fermata_generator::{Program, Refusal, expected_output, pack, shrink};
+
+#[test]
+fn the_oracle_agrees_with_every_case_that_it_accepts() {
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("../cases");
+    let mut accepted = 0;
+    for folder in ["core", "async", "gen", "runtime", "pitfalls", "programs"] {
+        for entry in fs::read_dir(cases.join(folder)).unwrap() {
+            let path = entry.unwrap().path();
+            if path.extension().is_some_and(|extension| extension == "fm")
+                && let Ok(output) = expected_output(&fs::read_to_string(&path).unwrap())
+            {
+                let expected = fs::read_to_string(path.with_extension("out")).unwrap_or_default();
+                assert_eq!(output, expected, "{}", path.display());
+                accepted += 1;
+            }
+        }
+    }
+    assert!(accepted >= 40, "it accepts only {accepted} cases");
+}
+
+fn two_printers(first_delay: u32, second_delay: u32) -> Result<String, Refusal> {
+    expected_output(&format!(
+        r#"async fn main() {{
+            let a = spawn {{ await sleep({first_delay}); println("a"); }};
+            let b = spawn {{ await sleep({second_delay}); println("b"); }};
+            await sleep(9);
+        }}"#
+    ))
+}
+
+#[test]
+fn the_oracle_refuses_output_that_depends_on_the_schedule() {
+    assert_eq!(two_printers(2, 1), Ok("b\na\n".into()));
+    assert_eq!(two_printers(0, 0), Err(Refusal::Race));
+    assert_eq!(two_printers(2, 2), Err(Refusal::Race));
+    assert_eq!(two_printers(2, 9), Err(Refusal::Race));
+}
+
+#[test]
+fn a_seed_always_gives_the_same_program() {
+    assert_eq!(Program::from_seeds(5..8)[1].items, Program::from_seeds(6..7)[0].items);
+}
+
+#[test]
+fn packed_programs_do_not_affect_each_other() {
+    let programs = Program::from_seeds(0..10);
+    let expected = programs.iter().map(|program| program.expected_output.as_str()).collect();
+    assert_eq!(expected_output(&pack(&programs)), Ok(expected));
+}
+
+#[test]
+fn the_shrinker_keeps_little_more_than_the_fault() {
+    let has_fault = |source: &str, output: &str| source.contains("defer") && output.contains("cancel after");
+    let mut programs = Program::from_seeds(0..20);
+    programs.retain(|program| has_fault(&program.items, &program.expected_output));
+    let small = shrink(&pack(&programs[..1]), 1000, has_fault);
+    assert!(has_fault(&small, &expected_output(&small).unwrap()));
+    assert!(small.lines().count() < 40, "{small}");
+}
