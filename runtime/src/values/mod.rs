@@ -15,6 +15,7 @@ mod stack;
 
 mod array;
 mod error;
+mod number;
 mod string;
 mod text;
 
