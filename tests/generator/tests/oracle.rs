@@ -21,7 +21,7 @@ fn the_oracle_agrees_with_every_case_that_it_accepts() {
             }
         }
     }
-    assert!(accepted >= 40, "it accepts only {accepted} cases");
+    assert!(accepted >= 60, "it accepts only {accepted} cases");
 }
 
 fn two_printers(first_delay: u32, second_delay: u32) -> Result<String, Refusal> {

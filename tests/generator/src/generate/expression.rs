@@ -25,7 +25,7 @@ const RULES: &[Rule<Type>] = &[
     (4, Writer::awaiter),
     (5, Writer::joined),
     (3, Writer::select_expression),
-    (4, Writer::from_handle),
+    (4, Writer::out_of_handle),
 ];
 
 impl Writer {
@@ -136,7 +136,7 @@ impl Writer {
         Some(if callee.kind == Kind::Async { format!("(await {call})") } else { call })
     }
 
-    fn closure_call(&mut self, scope: &Scope, ty: &Type) -> Option<String> {
+    pub(super) fn closure_call(&mut self, scope: &Scope, ty: &Type) -> Option<String> {
         let callee = self.variable(scope, |variable| {
             matches!(&variable.ty, Type::Function { is_async, result, .. } if **result == *ty && *is_async <= scope.can_await)
         })?;

@@ -112,7 +112,7 @@ impl Writer {
             receives: if let Kind::Dialogue(sent) = kind { Some(sent.clone()) } else { None },
             ..Scope::default()
         };
-        let size = self.one_of(&[1, 3, 6, 10]);
+        let size = self.one_of(&[1, 2, 4, 7]);
         self.budget = size;
         let mut text = self.statements(&mut scope, 3);
         self.budget += size;

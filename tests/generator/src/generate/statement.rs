@@ -1,5 +1,7 @@
 //! Statements, each on lines of its own.
 
+use std::rc::Rc;
+
 use super::scope::{Kind, Scope};
 use super::types::Type;
 use super::{Rule, Writer};
@@ -46,9 +48,52 @@ impl Writer {
         {
             return self.use_function(scope, &callee);
         }
+        if self.chance(14) {
+            return self.story(scope);
+        }
         let declares = self.chance(if scope.variables.len() < 4 { 55 } else { 15 });
         let text = if declares { None } else { self.apply(RULES, scope, &()) };
         text.unwrap_or_else(|| self.declaration(scope))
+    }
+
+    /// A new container or handle, and a few uses of it. Left to chance, most such variables would never be used.
+    fn story(&mut self, scope: &mut Scope) -> String {
+        let (name, item, plain) = (self.fresh_name(), self.any_type(), self.type_that(Type::is_plain));
+        let (part, held) = (Rc::new(item.clone()), Rc::new(plain.clone()));
+        let function = Type::Function { is_async: scope.can_await, parameter: part.clone(), result: held.clone() };
+        let (map, task) = (Type::Map(Type::Int.into(), part), Type::Task(held.clone()));
+        let ty = self.one_of(&[
+            item.array(),
+            map,
+            item.generator(),
+            function,
+            task,
+            Type::Chan(held.clone()),
+            Type::Cell(held),
+        ]);
+        let mut text = format!("var {name} = {};\n", self.construct(&scope.nested(), &ty));
+        scope.declare(&name, &ty, true);
+        if self.chance(40) {
+            text += &format!("let {name}_copy = {name};\ndefer {}", self.show(&format!("{name}_copy"), &ty));
+        }
+        for _ in 0..self.random.usize(1..=3) {
+            let value = match ty {
+                Type::Function { .. } => self.closure_call(scope, &plain),
+                Type::Cell(_) | Type::Chan(_) if self.chance(50) => self.out_of_handle(scope, &plain),
+                _ => None,
+            };
+            let step = match (value, &ty) {
+                (Some(value), _) => Some(self.show(&value, &plain)),
+                (_, Type::Array(_) | Type::Map(..)) => self.mutation(scope, &()),
+                (_, Type::Task(_) | Type::Chan(_)) if self.chance(25) => self.select_statement(scope, &()),
+                _ => self.handle_statement(scope, &()),
+            };
+            if self.chance(40) {
+                text += &self.suspension(scope);
+            }
+            text += &step.unwrap_or_default();
+        }
+        text + &self.show(&name, &ty)
     }
 
     pub(super) fn block(&mut self, scope: &Scope) -> String {
@@ -60,7 +105,8 @@ impl Writer {
     pub(super) fn consumer(&mut self, scope: Scope, name: &str, ty: &Type) -> String {
         let mut inner = Scope { in_subject: false, ..scope.with(name, ty) };
         let pause = if self.chance(50) { self.suspension(&inner) } else { String::new() };
-        format!("{{\n{pause}{}{}}}", self.statements(&mut inner, 2), self.show(name, ty))
+        let jump = if self.chance(15) { self.jump(&inner, &()).unwrap_or_default() } else { String::new() };
+        format!("{{\n{pause}{}{jump}{}}}", self.statements(&mut inner, 2), self.show(name, ty))
     }
 
     pub(super) fn show(&mut self, value: &str, ty: &Type) -> String {

@@ -49,7 +49,7 @@ impl Writer {
     }
 
     /// A value out of a cell or a channel.
-    pub(super) fn from_handle(&mut self, scope: &Scope, ty: &Type) -> Option<String> {
+    pub(super) fn out_of_handle(&mut self, scope: &Scope, ty: &Type) -> Option<String> {
         let inner = &scope.nested();
         let handle = self
             .variable(scope, |variable| matches!(&variable.ty, Type::Cell(held) | Type::Chan(held) if **held == *ty))?;

@@ -103,6 +103,7 @@ pub fn function(machine: &Machine, name: &str, arguments: &mut [Value]) -> Flow 
             machine.print(if name == "println" { "\n" } else { "" });
             Value::UNIT
         }
+        ("now", []) => Int(machine.now()),
         ("black_box", [value]) => value.take(),
         ("filled", [Int(length @ 0..LONGEST_ARRAY), element]) => Array(vec![element.take(); *length as usize]),
         ("assert", [Bool(true)]) => Value::UNIT,

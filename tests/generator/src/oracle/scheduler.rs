@@ -114,6 +114,10 @@ impl Machine {
         }
     }
 
+    pub fn now(&self) -> i64 {
+        self.scheduler.now.get()
+    }
+
     fn current_slice(&self) -> Option<usize> {
         self.scheduler.causes.borrow().len().checked_sub(1)
     }
