@@ -87,7 +87,7 @@ impl Compiler {
     pub fn optional_passes(&self) -> io::Result<Vec<String>> {
         let listing = Command::new(&self.executable).args(["opt", "--list-passes"]).output()?;
         let text = String::from_utf8_lossy(&listing.stdout);
-        let optional = text.lines().filter(|line| line.contains("optional"));
+        let optional = text.lines().filter(|line| line.split_whitespace().nth(1) == Some("optional"));
         let passes: Vec<_> = optional.filter_map(|line| line.split_whitespace().next()).map(String::from).collect();
         if passes.is_empty() { Err(io::Error::other("`opt --list-passes` names no optional pass")) } else { Ok(passes) }
     }
