@@ -69,7 +69,7 @@ task fn @root() throws {
         recomputed y: int
         omitted z: bool
         point 0: park in b0
-        point 1: await in b1
+        point 1: call in b1
         placement "in the task"
     }
   b0:
@@ -80,7 +80,8 @@ task fn @root() throws {
   b1:
     %2 = reload [%0 + 8]
     %3 = address slot0
-    await @"pair<int, str>"(%2, %1) at %3 -> ok b2, error b3, destroy b4
+    %7, %8, %9: f64 = start @"pair<int, str>"(%3, %2, %1)
+    await @"pair<int, str>"(%2, %1) -> ok b2, error b3, destroy b4
   b2(%4, %5: f64):
     return
   b3(%6): cold [cleanup]

@@ -34,7 +34,9 @@ words! {
     Condition { Eq "eq" Ne "ne" Lt "lt" Le "le" Gt "gt" Ge "ge" Below "below" AboveOrEqual "above_or_equal" }
     Memory { Value "value" Count "count" Length "length" Fixed "fixed" Any "any" }
     CoroutineKind { Async "async" Task "task" Generator "gen" Stream "stream" Once "once" }
-    SuspendKind { Start "start" Park "park" Yield "yield" Delegate "delegate" Enter "enter" Bounce "bounce" }
+    SuspendKind {
+        Start "start" Park "park" Yield "yield" Delegate "delegate" Enter "enter" Bounce "bounce" Await "await"
+    }
     Role {
         Start "start" Allocate "allocate" Free "free" SwitchTask "switch_task" FinishTask "finish_task"
         PushSegment "push_segment" PopSegment "pop_segment" NativeStackLow "native_stack_low" Next "next"

@@ -5,7 +5,7 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use super::{Checked, Verifier, require};
 use crate::ir::Type::{I8, I64};
 use crate::ir::text::terminator_text;
-use crate::ir::{Block, CalleeFrame, Cfg, Invoke, Suspend, SuspendKind, Terminator, Value};
+use crate::ir::{Block, Cfg, CoroutineKind, Invoke, Suspend, SuspendKind, Terminator, Value};
 use crate::opt::analysis::Dominators;
 
 impl Verifier<'_> {
@@ -42,19 +42,16 @@ impl Verifier<'_> {
             Terminator::Switch(index, targets) => {
                 self.expect("the operands", &[*index], &[I64]).and(require(!targets.is_empty(), "it has no targets"))
             }
-            Terminator::Invoke(Invoke { callee, args, normal, error, destroy, frame }) => {
+            Terminator::Invoke(Invoke { callee, args, normal, error, destroy }) => {
                 let callee = self.check_call(callee, args, destroy.is_some())?;
                 self.expect("the results", &cfg.blocks[*normal].params, &callee.results)?;
-                require(destroy.is_some() || *frame == CalleeFrame::Undecided, "only an awaited callee has a frame")?;
-                if let CalleeFrame::At(address) = frame {
-                    self.expect("the frame's address", &[*address], &[I64])?;
-                }
                 self.check_edges(cfg, dominators, *normal, *error, *destroy)
             }
             Terminator::Suspend(Suspend { kind, args, resume, error, destroy }) => {
                 self.check_suspend(*kind, args, &cfg.blocks[*resume].params)?;
                 require(destroy.is_some() || *kind == SuspendKind::Bounce, "it has no `destroy` edge")?;
-                require(error.is_none() || *kind == SuspendKind::Delegate, "only a delegation has an `error` edge")?;
+                let can_fail = matches!(kind, SuspendKind::Delegate | SuspendKind::Await);
+                require(error.is_none() || can_fail, "this kind of suspend has no `error` edge")?;
                 self.check_edges(cfg, dominators, *resume, *error, *destroy)
             }
             Terminator::Return(values) => self.expect("the results", values, &signature.results),
@@ -64,10 +61,14 @@ impl Verifier<'_> {
             }
             Terminator::Destroyed => require(self.function.coroutine.is_some(), "only a coroutine can be destroyed"),
             Terminator::TailCall(callee, args) => {
-                let callee = self.check_call(callee, args, false)?;
-                require(self.function.coroutine.is_none(), "a coroutine makes no tail call before it is split")?;
+                let kind = self.function.coroutine.as_ref().map(|coroutine| coroutine.kind);
                 require(
-                    (&callee.results, callee.throws) == (&signature.results, signature.throws),
+                    kind.is_none_or(|kind| kind == CoroutineKind::Async),
+                    "this kind of coroutine makes no tail call",
+                )?;
+                let callee = self.check_call(callee, args, kind.is_some())?;
+                require(
+                    callee.results == signature.results && (signature.throws || !callee.throws),
                     "the results differ",
                 )
             }

@@ -49,8 +49,22 @@ impl<'a> Verifier<'a> {
             Op::Call(ref callee) => {
                 self.expect("the results", &inst.results, &self.check_call(callee, &inst.args, false)?.results)
             }
-            Op::Create(func) => has(self.parameters(func, &[Generator, Stream, Once])?, &[I64]),
-            Op::CreateAt(func) => has(&[&[I64], self.parameters(func, &[Generator, Stream, Once])?].concat(), &[I64]),
+            Op::Start(ref callee) => {
+                // The frame comes before the callee's own arguments, and after the address of an indirect one.
+                let mut args = inst.args.clone();
+                let at = usize::from(matches!(callee, Callee::Indirect(_)));
+                require(at < args.len(), "it has no frame")?;
+                self.expect("the frame's address", &[args.remove(at)], &[I64])?;
+                let results = &self.check_call(callee, &args, true)?.results;
+                self.expect("the results", &inst.results, &[&[I64], &results[..]].concat())
+            }
+            Op::Create(func) | Op::CreateAt(func) => {
+                let params = self.parameters(func, &[Generator, Stream, Once])?;
+                let address: &[Type] = if matches!(inst.op, Op::CreateAt(_)) { &[I64] } else { &[] };
+                let once = self.lookup(func)?.coroutine.as_ref().filter(|coroutine| coroutine.kind == Once);
+                let results = once.map_or(vec![I64], |once| [&[I64, I64], &once.yields[..]].concat());
+                has(&[address, params].concat(), &results)
+            }
             Op::Spawn { root, allocate, queue } => {
                 has(self.parameters(root, &[Task])?, &[I64])?;
                 self.check_helper(allocate, &[I64]).and(self.check_helper(queue, &[]))
@@ -112,14 +126,14 @@ impl<'a> Verifier<'a> {
     /// `received` are the values that the coroutine goes on with.
     pub(super) fn check_suspend(&self, kind: SuspendKind, args: &[Value], received: &[Value]) -> Checked {
         let coroutine = self.function.coroutine.as_ref().ok_or("only a coroutine can suspend")?;
-        let status = self.types(received)?.first().copied().unwrap_or(I64);
         let (kinds, gives, gets): (&[CoroutineKind], &[Type], &[Type]) = match kind {
             SuspendKind::Start if received.is_empty() => (&[Task, Generator, Stream, Once], &[], &[]),
             SuspendKind::Start => (&[Generator, Stream, Once], &[], &coroutine.receives),
             SuspendKind::Yield => (&[Generator, Stream, Once], &coroutine.yields, &coroutine.receives),
             SuspendKind::Delegate => (&[Generator, Stream], &[I64], &[]),
             SuspendKind::Park | SuspendKind::Bounce => (&[Async, Task, Stream], &[], &[]),
-            SuspendKind::Enter => (&[Async, Task, Stream], &[I64, I64], &[status]),
+            SuspendKind::Await => (&[Async, Task, Stream], &[I64], &[]),
+            SuspendKind::Enter => (&[Async, Task, Stream], &[I64, I64], &[]),
         };
         require(self.is_one_of(kinds), "this kind of coroutine cannot suspend in that way")?;
         self.expect("the values that it gives", args, gives)?;

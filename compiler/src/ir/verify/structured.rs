@@ -204,7 +204,7 @@ impl Walk<'_> {
         self.verifier.check_suspend(kind, args, results).map_err(|problem| format!("a suspend: {problem}"))?;
         self.note(args, &[]);
         self.may_leave(Some(self.destroy_exit()?));
-        self.may_leave(self.exits.handler.filter(|_| kind == SuspendKind::Delegate));
+        self.may_leave(self.exits.handler.filter(|_| matches!(kind, SuspendKind::Delegate | SuspendKind::Await)));
         self.note(&[], results);
         Ok(())
     }

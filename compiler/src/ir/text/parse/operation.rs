@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::ir::text::lexer::{Lexeme, Parsed, Token};
-use crate::ir::{Block, Callee, CalleeFrame, Func, Inst, Invoke, Memory, Op, Suspend, SuspendKind};
+use crate::ir::{Block, Callee, Func, Inst, Invoke, Memory, Op, Suspend, SuspendKind};
 use crate::ir::{Target, Terminator, Type, Values};
 
 /// The values to the left of `=`, with the types that are written.
@@ -61,9 +61,9 @@ impl<'a> Parser<'a> {
         } else if self.cursor.eat("release") {
             let args = self.operands()?;
             (Op::Release(self.function_after("with")?), args)
-        } else if self.cursor.eat("call") {
+        } else if self.cursor.eat("call") || self.cursor.eat("start") {
             let (callee, args) = self.call()?;
-            (Op::Call(callee), args)
+            (if name == "call" { Op::Call(callee) } else { Op::Start(callee) }, args)
         } else if self.cursor.eat("create") {
             (Op::Create(self.function_name()?), self.arguments()?)
         } else if self.cursor.eat("create_at") {
@@ -143,7 +143,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn suspend_kind(&mut self) -> Parsed<SuspendKind> {
-        self.cursor.word("`start`, `park`, `yield`, `delegate`, `enter` or `bounce`")
+        self.cursor.word("`start`, `park`, `yield`, `delegate`, `enter`, `await` or `bounce`")
     }
 
     /// `None` if the line does not start like a terminator.
@@ -180,18 +180,11 @@ impl<'a> Parser<'a> {
 
     fn invoke(&mut self, keyword: Lexeme) -> Parsed<Invoke> {
         let (callee, args) = self.call()?;
-        let frame = if self.cursor.eat("above") {
-            CalleeFrame::Above
-        } else if self.cursor.eat("at") {
-            CalleeFrame::At(self.value()?)
-        } else {
-            CalleeFrame::Undecided
-        };
         let (normal, error, destroy) = self.edges("ok")?;
         if destroy.is_some() != (keyword.text == "await") {
             return Err(keyword.error("an `await` has a `destroy` edge, and an `invoke` has none"));
         }
-        Ok(Invoke { callee, args, normal, error, destroy, frame })
+        Ok(Invoke { callee, args, normal, error, destroy })
     }
 
     fn target(&mut self) -> Parsed<Target> {

@@ -58,7 +58,7 @@ impl Parser<'_> {
 
     fn suspend_point(&mut self, is_in_function: bool) -> Parsed<SuspendPoint> {
         self.cursor.expect(":")?;
-        let kind = if self.cursor.eat("await") { None } else { Some(self.suspend_kind()?) };
+        let kind = if self.cursor.eat("call") { None } else { Some(self.suspend_kind()?) };
         let block = match self.cursor.eat("in") {
             true if is_in_function => Some(self.block()?),
             true => Some(self.numbered("b", self.spare_numbers)?),

@@ -5,7 +5,7 @@ use cranelift_entity::EntityRef;
 use super::function::FunctionPrinter;
 use super::list;
 use crate::ir::text::words::Word;
-use crate::ir::{Block, Callee, CalleeFrame, Inst, Op, Signature, SuspendKind, Target, Terminator, Type, Value};
+use crate::ir::{Block, Callee, Inst, Op, Signature, SuspendKind, Target, Terminator, Type, Value};
 
 impl FunctionPrinter<'_, '_> {
     pub fn value(&self, value: Value) -> String {
@@ -99,6 +99,7 @@ impl FunctionPrinter<'_, '_> {
             Op::Retain => self.with_operands("retain", args),
             Op::Release(drop) => format!("{} with {}", self.with_operands("release", args), self.names.function(*drop)),
             Op::Call(callee) => self.call("call", callee, args),
+            Op::Start(callee) => self.call("start", callee, args),
             Op::Create(func) => self.call("create", &Callee::Direct(*func), args),
             Op::CreateAt(func) => self.call("create_at", &Callee::Direct(*func), args),
             Op::Spawn { root, allocate, queue } => {
@@ -120,13 +121,8 @@ impl FunctionPrinter<'_, '_> {
             Terminator::Switch(index, targets) => self.choice("switch", *index, targets),
             Terminator::Invoke(invoke) => {
                 let name = if invoke.destroy.is_some() { "await" } else { "invoke" };
-                let frame = match invoke.frame {
-                    CalleeFrame::Undecided => String::new(),
-                    CalleeFrame::Above => " above".into(),
-                    CalleeFrame::At(address) => format!(" at {}", self.value(address)),
-                };
                 let edges = edges(("ok", invoke.normal), invoke.error, invoke.destroy);
-                format!("{}{frame} -> {edges}", self.call(name, &invoke.callee, &invoke.args))
+                format!("{} -> {edges}", self.call(name, &invoke.callee, &invoke.args))
             }
             Terminator::Suspend(suspend) => {
                 let edges = edges(("resume", suspend.resume), suspend.error, suspend.destroy);

@@ -21,7 +21,7 @@ pub(super) fn lines(names: &mut Names, table: &SuspendTable, indent: &str) -> Ve
         row(format!("{reason} {}: {}", word_or_quote(&omitted.name), word_or_quote(&omitted.ty)), omitted.defined);
     }
     for (index, point) in table.points.iter().enumerate() {
-        let kind = point.kind.map_or("await", Word::word);
+        let kind = point.kind.map_or("call", Word::word);
         let block = part("in", point.block.map(|block| block.to_string()));
         let continuation = part("continues", point.continuation.map(|func| names.function(func)));
         row(format!("point {index}: {kind}{block}{continuation}"), point.site);
