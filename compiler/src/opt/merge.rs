@@ -8,7 +8,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::analysis::use_counts;
+use super::analysis::{edge_counts, use_counts};
 use super::edit::{Replacements, move_suspend_points};
 use super::prune;
 use crate::ir::{Block, Function, Target, Terminator, Value};
@@ -68,12 +68,8 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
 }
 
 fn absorb_successors(function: &mut Function) -> bool {
+    let edges_into = edge_counts(function.cfg());
     let blocks = &mut function.cfg_mut().blocks;
-    let mut edges_into = SecondaryMap::<Block, u32>::with_capacity(blocks.len());
-    for target in blocks.values().flat_map(|data| data.terminator.targets()) {
-        edges_into[target.block] += 1;
-    }
-
     let mut replacements = Replacements::default();
     let mut absorbed_by = SecondaryMap::<Block, Option<Block>>::new();
     let mut changed = false;

@@ -1,16 +1,22 @@
 //! Questions about a function that several passes ask. Nothing here changes the IR, and nothing recurses, since a
 //! function may have tens of thousands of blocks.
 
+mod definitions;
 mod dominators;
+mod effects;
 mod lists;
+mod loops;
 
 use cranelift_entity::SecondaryMap;
 
 pub use dominators::Dominators;
 pub(super) use dominators::immediate_dominators;
 pub(super) use lists::Lists;
+pub(super) use definitions::{Definition, Definitions};
+pub(super) use effects::Changes;
+pub(super) use loops::Loops;
 
-use crate::ir::{Block, Body, Callee, Cfg, Func, Function, Region, Stmt, Terminator, Value};
+use crate::ir::{Block, BlockData, Body, Callee, Cfg, Func, Function, Inst, Op, Region, Stmt, Terminator, Value};
 
 /// The reachable blocks, each before its successors except along the back edges of loops.
 pub fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
@@ -121,4 +127,38 @@ pub(super) fn bare_blocks(cfg: &Cfg) -> SecondaryMap<Block, bool> {
         }
     }
     is_bare
+}
+
+/// How many edges go into each block.
+pub(super) fn edge_counts(cfg: &Cfg) -> SecondaryMap<Block, u32> {
+    let mut counts = SecondaryMap::with_capacity(cfg.blocks.len());
+    for successor in cfg.blocks.values().flat_map(|data| data.terminator.successors()) {
+        counts[successor] += 1;
+    }
+    counts
+}
+
+/// Roughly how many machine instructions `inst` becomes.
+pub(super) fn inst_size(inst: &Inst) -> usize {
+    match inst.op {
+        Op::SlotStart(_) | Op::Touch | Op::Worker => 0,
+        Op::Call(_) | Op::Create(_) | Op::CreateAt(_) | Op::Spawn { .. } => 2 + inst.args.len(),
+        Op::Retain | Op::Release(_) | Op::Copy(_) => 5,
+        _ => usize::from(!inst.args.is_empty()),
+    }
+}
+
+pub(super) fn block_size(data: &BlockData) -> usize {
+    let terminator = match &data.terminator {
+        Terminator::Branch(..) => 1,
+        Terminator::Switch(_, targets) => 2 + targets.len() / 2,
+        terminator if terminator.is_suspend_point() => 12,
+        Terminator::Invoke(invoke) => 3 + invoke.args.len(),
+        _ => 0,
+    };
+    terminator + data.insts.iter().map(inst_size).sum::<usize>()
+}
+
+pub(super) fn function_size(function: &Function) -> usize {
+    function.cfg().blocks.values().map(block_size).sum()
 }

@@ -1,0 +1,41 @@
+//! Marks the blocks that are seldom reached, so that the back end moves them out of the way and the other passes spend
+//! no code on them. Errors, destruction and calls of cold functions are rare; so is what only leads to them, and what
+//! only follows them.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::ir::{Block, Callee, Function, Invoke, Module, Op, Suspend, Terminator};
+
+/// The function must be pruned.
+pub fn run(function: &mut Function, module: &Module) {
+    let cfg = function.cfg_mut();
+    let (entry, blocks) = (cfg.entry(), &mut cfg.blocks);
+    let is_cold = |callee: &Callee| matches!(*callee, Callee::Direct(func) if module.functions[func].is_cold);
+    for block in blocks.keys().rev() {
+        let data = &blocks[block];
+        if let Terminator::Invoke(Invoke { error, destroy, .. }) | Terminator::Suspend(Suspend { error, destroy, .. }) =
+            data.terminator
+        {
+            error.into_iter().chain(destroy).for_each(|successor| blocks[successor].is_cold = true);
+        }
+        let data = &blocks[block];
+        let successors = data.terminator.successors();
+        blocks[block].is_cold = data.is_cold
+            || data.insts.iter().any(|inst| matches!(&inst.op, Op::Call(callee) if is_cold(callee)))
+            || data.terminator.callee().is_some_and(is_cold)
+            || matches!(data.terminator, Terminator::Unreachable | Terminator::Throw(_))
+            || (!successors.is_empty() && successors.iter().all(|&next| next > block && blocks[next].is_cold));
+    }
+
+    // Loop headers are left as they are: once entered, a loop may well be busy.
+    let mut follows_hot = SecondaryMap::<Block, bool>::with_capacity(blocks.len());
+    for (block, data) in blocks.iter() {
+        data.terminator.targets().iter().filter(|next| next.block <= block).for_each(|next| follows_hot[next.block] = true);
+    }
+    for (block, data) in blocks.iter_mut() {
+        data.is_cold = block != entry && (data.is_cold || !follows_hot[block]);
+        if !data.is_cold {
+            data.terminator.successors().into_iter().for_each(|next| follows_hot[next] = true);
+        }
+    }
+}

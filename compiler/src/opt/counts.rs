@@ -1,0 +1,150 @@
+//! Removes a retain together with the release that undoes it.
+//!
+//! ```text
+//! retain v1;  v2 = load v1+8;  release v1      =>      v2 = load v1+8
+//! ```
+//!
+//! The retain is pushed forward until it meets the release, or anything that could look at a count or lower one. It is
+//! put down before such a barrier. Releases never move, and one that follows a retain cannot be the last, so every
+//! object is still freed at the same moment.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+
+use super::analysis::edge_counts;
+use super::prune;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Block, BlockData, Callee, Cfg, Function, Inst, Memory, Module, Op, Target, Terminator, Value};
+use crate::pipeline::Options;
+
+/// How many instructions and edges a retain is pushed past.
+const MAX_DISTANCE: usize = 200;
+/// In how many places one retain may be put down.
+const MAX_COPIES: usize = 4;
+
+pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
+    super::each_function(module, |function, module| {
+        prune::run(function);
+        run(function, module);
+    });
+    Ok(())
+}
+
+/// Where a retain ends up on one path.
+#[derive(Clone, Copy, PartialEq)]
+enum Stop {
+    Release(Block, usize),
+    Before(Block, usize),
+    OnEdge(Block, usize),
+}
+
+/// The function must be pruned, and stays so. Tells whether a pair was removed.
+pub(super) fn run(function: &mut Function, module: &Module) -> bool {
+    let cfg = function.cfg_mut();
+    let mut edges_into = None;
+    let mut changed = false;
+    // Last first, because an inner pair is a barrier to the pair round it.
+    for block in cfg.blocks.keys().rev() {
+        for index in (0..cfg.blocks[block].insts.len()).rev() {
+            if cfg.blocks[block].insts[index].op != Op::Retain {
+                continue;
+            }
+            let edges_into = edges_into.get_or_insert_with(|| edge_counts(cfg));
+            let stops = push_forward(cfg, module, edges_into, block, index);
+            let releases = stops.iter().filter(|stop| matches!(stop, Stop::Release(..)));
+            let saves_time = releases.clone().any(|&stop| matches!(stop, Stop::Release(at, _) if at == block || !cfg.blocks[at].is_cold));
+            if saves_time && stops.len() - releases.count() <= MAX_COPIES {
+                apply(cfg, block, index, &stops);
+                changed = true;
+            }
+        }
+    }
+    if changed {
+        prune::run(function);
+    }
+    changed
+}
+
+fn push_forward(cfg: &Cfg, module: &Module, edges_into: &SecondaryMap<Block, u32>, first: Block, index: usize) -> Vec<Stop> {
+    let object = cfg.blocks[first].insts[index].args[0];
+    let mut stops = Vec::new();
+    let mut distance = 0;
+    // The edges that the retain has travelled along. It enters a block only if it has come by all of that block's.
+    let mut arrivals = BTreeMap::<Block, Vec<Stop>>::new();
+    let mut next = Some((first, index + 1));
+    while let Some((block, start)) = next.take() {
+        let data = &cfg.blocks[block];
+        let barrier = (start..data.insts.len()).find(|&index| {
+            distance += 1;
+            distance > MAX_DISTANCE || is_barrier(&data.insts[index])
+        });
+        let targets = data.terminator.targets();
+        match barrier {
+            Some(index) if is_release_of(&data.insts[index], object) => stops.push(Stop::Release(block, index)),
+            Some(index) if ends_program(data, index, module) => {}
+            Some(index) => stops.push(Stop::Before(block, index)),
+            None if targets.is_empty() || distance + targets.len() > MAX_DISTANCE => {
+                stops.push(Stop::Before(block, data.insts.len()));
+            }
+            None => {
+                distance += targets.len();
+                for (index, target) in targets.iter().enumerate() {
+                    arrivals.entry(target.block).or_default().push(Stop::OnEdge(block, index));
+                }
+            }
+        }
+        while next.is_none()
+            && let Some((block, edges)) = arrivals.pop_first()
+        {
+            if edges.len() == edges_into[block] as usize {
+                next = Some((block, 0));
+            } else {
+                stops.extend(edges);
+            }
+        }
+    }
+    stops
+}
+
+fn is_barrier(inst: &Inst) -> bool {
+    match inst.op {
+        Op::Load { class, .. } | Op::Store { class, .. } => matches!(class, Memory::Count | Memory::Any),
+        Op::Retain | Op::Copy(_) | Op::SlotStart(_) | Op::Touch => false,
+        _ => inst.op.has_effect(),
+    }
+}
+
+fn is_release_of(inst: &Inst, object: Value) -> bool {
+    matches!(inst.op, Op::Release(_)) && inst.args[0] == object
+}
+
+/// Whether this instruction is a panic, after which counts do not matter.
+fn ends_program(data: &BlockData, index: usize, module: &Module) -> bool {
+    index + 1 == data.insts.len()
+        && data.terminator == Terminator::Unreachable
+        && matches!(data.insts[index].op, Op::Call(Callee::Direct(func)) if module.functions[func].is_cold)
+}
+
+fn apply(cfg: &mut Cfg, block: Block, index: usize, stops: &[Stop]) {
+    let retain = cfg.blocks[block].insts[index].clone();
+    for &stop in stops {
+        match stop {
+            Stop::Release(block, index) => drop(cfg.blocks[block].insts.remove(index)),
+            Stop::Before(block, index) => cfg.blocks[block].insts.insert(index, retain.clone()),
+            Stop::OnEdge(from, index) => {
+                let data = &cfg.blocks[from];
+                let target = data.terminator.targets()[index].clone();
+                let between = cfg.blocks.push(BlockData {
+                    insts: vec![retain.clone()],
+                    site: data.site,
+                    is_cold: data.is_cold || cfg.blocks[target.block].is_cold,
+                    terminator: Terminator::Jump(target),
+                    ..BlockData::default()
+                });
+                cfg.blocks[from].terminator.targets_mut()[index] = Target::new(between, &[]);
+            }
+        }
+    }
+    cfg.blocks[block].insts.remove(index);
+}

@@ -1,0 +1,63 @@
+//! Moves a loop's test to its bottom, so that a round takes one branch rather than two. A copy of the test guards
+//! the entry.
+//!
+//! ```text
+//! b0: jump b1                           b0: test;  branch b2, b3
+//! b1: test;  branch b2, b3       =>     b2: body;  test;  branch b2, b3
+//! b2: body;  jump b1
+//! ```
+
+use super::analysis::{Dominators, Loops, block_size};
+use super::duplicate::{Duplicator, can_copy};
+use super::{merge, prune};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Block, Function, Module, Terminator};
+use crate::pipeline::Options;
+
+const MAX_TEST_SIZE: usize = 12;
+
+pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
+    super::each_function(module, |function, module| {
+        if run(function) {
+            merge::run(function);
+            super::tidy::run(function, module, options);
+        }
+    });
+    Ok(())
+}
+
+fn run(function: &mut Function) -> bool {
+    prune::run(function);
+    let dominators = Dominators::new(function.cfg());
+    let loops = Loops::new(&dominators);
+    let blocks = &function.cfg().blocks;
+    let is_top_tested = |&header: &Block| {
+        let leaves = |block: Block| {
+            let targets = blocks[block].terminator.targets();
+            targets.iter().any(|target| !loops.contains(header, target.block) && !blocks[target.block].is_cold)
+        };
+        let data = &blocks[header];
+        let mut latches = dominators.predecessors(header).iter().filter(|&&from| loops.contains(header, from));
+        matches!(data.terminator, Terminator::Branch(..))
+            && !data.is_cold
+            && can_copy(data)
+            && block_size(data) <= MAX_TEST_SIZE
+            && leaves(header)
+            && !latches.any(|&latch| leaves(latch))
+    };
+    let headers: Vec<Block> = loops.headers.iter().copied().filter(is_top_tested).collect();
+    if headers.is_empty() {
+        return false;
+    }
+
+    // Inner and later loops first: a header that enters one of those is copied with that edge already moved.
+    let mut duplicator = Duplicator::new(function, headers.iter().copied());
+    for header in headers {
+        let guard = duplicator.copy(header);
+        for &from in dominators.predecessors(header).iter().filter(|&&from| !loops.contains(header, from)) {
+            duplicator.redirect(from, header, guard);
+        }
+    }
+    duplicator.finish();
+    true
+}

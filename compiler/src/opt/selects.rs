@@ -1,0 +1,90 @@
+//! If-conversion: when both ways of a branch do next to nothing and meet again, do both and select the result. A branch
+//! that depends on data is mispredicted often, and each time costs more than a dozen instructions.
+//!
+//! ```text
+//! b1: branch v1, b2, b3(v2)                   b1: v4 = add v2, v3
+//! b2: v4 = add v2, v3;  jump b3(v4)    =>         v5 = select v1, v4, v2;  jump b3(v5)
+//! ```
+//!
+//! The meeting point may be a loop's header. Branches to cold code and out of loops are predictable, and stay.
+
+use cranelift_entity::SecondaryMap;
+
+use super::analysis::{edge_counts, inst_size};
+use super::{merge, params};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Block, Cfg, Function, Inst, Module, Op, Target, Terminator, Type, UnaryOp};
+use crate::pipeline::Options;
+
+/// The most instructions that may run in vain, and the most selects for one branch.
+const MAX_SIZE: usize = 5;
+const MAX_SELECTS: usize = 3;
+/// How many levels of nested `if` are converted.
+const MAX_NESTING: usize = 2;
+
+pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
+    super::each_function(module, |function, module| {
+        params::run(function);
+        if (0..MAX_NESTING).take_while(|_| run(function)).count() > 0 {
+            super::tidy::run(function, module, options);
+        }
+    });
+    Ok(())
+}
+
+fn run(function: &mut Function) -> bool {
+    let edges_into = edge_counts(function.cfg());
+    let mut changed = false;
+    for block in function.cfg().blocks.keys().rev() {
+        changed |= convert(function, &edges_into, block).is_some();
+    }
+    if changed {
+        merge::run(function);
+    }
+    changed
+}
+
+/// One way of a branch: a block that can run in any case, if there is one, and the edge after that.
+fn arm(cfg: &Cfg, edges_into: &SecondaryMap<Block, u32>, target: &Target) -> (Option<Block>, Target) {
+    let data = &cfg.blocks[target.block];
+    let is_cheap = |inst: &Inst| inst.op.is_pure() && inst.op != Op::Unary(UnaryOp::Sqrt);
+    match &data.terminator {
+        Terminator::Jump(next)
+            if edges_into[target.block] == 1 && data.params.is_empty() && !data.is_cold && data.insts.iter().all(is_cheap) =>
+        {
+            (Some(target.block), next.clone())
+        }
+        _ => (None, target.clone()),
+    }
+}
+
+fn convert(function: &mut Function, edges_into: &SecondaryMap<Block, u32>, block: Block) -> Option<()> {
+    let cfg = function.cfg();
+    let Terminator::Branch(condition, targets) = &cfg.blocks[block].terminator else { return None };
+    let (condition, site) = (*condition, cfg.blocks[block].site);
+    let [(yes_block, yes), (no_block, no)] = targets.each_ref().map(|target| arm(cfg, edges_into, target));
+    if yes.block != no.block {
+        return None;
+    }
+    let arms = yes_block.into_iter().chain(no_block);
+    let mut insts: Vec<Inst> = arms.flat_map(|arm| cfg.blocks[arm].insts.iter().cloned()).collect();
+    let differing = || yes.args.iter().zip(&no.args).filter(|(a, b)| a != b);
+    // On x86-64 a select of floats is itself a branch.
+    if insts.iter().map(inst_size).sum::<usize>() > MAX_SIZE
+        || differing().count() > MAX_SELECTS
+        || differing().any(|(&a, _)| function.values[a] == Type::F64)
+    {
+        return None;
+    }
+
+    let mut merged = yes;
+    for (arg, &other) in merged.args.iter_mut().zip(&no.args).filter(|(arg, other)| *arg != *other) {
+        let selected = function.value_like(*arg);
+        insts.push(Inst::new(&[selected], Op::Select, &[condition, *arg, other], site));
+        *arg = selected;
+    }
+    let data = &mut function.cfg_mut().blocks[block];
+    data.insts.append(&mut insts);
+    data.terminator = Terminator::Jump(merged);
+    Some(())
+}
