@@ -40,7 +40,7 @@ use rayon::prelude::*;
 use crate::ir::{Body, Cfg, Coroutine, Func, Function, Module};
 use crate::pipeline::Options;
 
-/// The usual round of clean-ups on one function. Its blocks, values and slots are renumbered.
+/// The usual round of clean-ups on one function. Its blocks and slots are renumbered.
 pub fn tidy(module: &mut Module, func: Func, options: &Options) {
     if module.functions[func].is_flat() {
         these_functions(module, &[func], |function, module| tidy::run(function, module, options));

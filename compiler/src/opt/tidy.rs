@@ -1,10 +1,8 @@
 //! The usual round of clean-ups. Each of these passes uncovers work for the others, so they repeat until they settle.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
-
 use super::{cold, constants, counts, dead_code, merge, number, params, promote, prune, simplify, thread};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Body, Function, Module, Value};
+use crate::ir::{Function, Module};
 use crate::pipeline::Options;
 
 const MAX_ROUNDS: usize = 10;
@@ -28,7 +26,6 @@ pub(super) fn run(function: &mut Function, module: &Module, options: &Options) {
         dead_code::run(function);
         cold::run(function, module);
     }
-    renumber_values(function);
 }
 
 /// Tells whether another round may find more.
@@ -47,24 +44,4 @@ fn round(function: &mut Function, module: &Module, options: &Options) -> bool {
     changed |= options.enables("counts") && counts::run(function, module);
     changed |= options.enables("thread") && thread::run(function);
     changed
-}
-
-/// Numbers the values in order of definition. That reads well, and keeps the passes' side tables small.
-fn renumber_values(function: &mut Function) {
-    let Body::Flat(cfg) = &mut function.body else { return };
-    let (mut values, mut names) = (PrimaryMap::new(), SecondaryMap::new());
-    let mut numbers = SecondaryMap::<Value, Option<Value>>::with_capacity(function.values.len());
-    let mut renumber = |old: Value| {
-        *numbers[old].get_or_insert_with(|| {
-            let new = values.push(function.values[old]);
-            names[new] = function.names[old];
-            new
-        })
-    };
-    for data in cfg.blocks.values_mut() {
-        let insts = data.insts.iter_mut().flat_map(|inst| inst.args.iter_mut().chain(&mut inst.results));
-        data.params.iter_mut().chain(insts).for_each(|value| *value = renumber(*value));
-        data.terminator.map_uses(&mut renumber);
-    }
-    (function.values, function.names) = (values, names);
 }
