@@ -74,3 +74,6 @@ fn take_function(function: &mut Function) -> Function {
     };
     std::mem::replace(function, stand_in)
 }
+
+#[cfg(test)]
+mod tests;
