@@ -31,7 +31,9 @@ fn passes_do_what_their_files_say() {
 fn checks_can_fail() {
     let output = "a = 1\nb = 2\nb = 3\n";
     assert!(check("// CHECK: a ... 1\n// CHECK-COUNT-2: b\n// CHECK-NOT: a", output).is_ok());
-    for wrong in ["// CHECK: b\n// CHECK: a", "// CHECK-NOT: 2\n// CHECK: 3", "// CHECK-COUNT-1: b", "// CHECK: 1...a", ""] {
+    for wrong in
+        ["// CHECK: b\n// CHECK: a", "// CHECK-NOT: 2\n// CHECK: 3", "// CHECK-COUNT-1: b", "// CHECK: 1...a", ""]
+    {
         assert!(check(wrong, output).is_err(), "{wrong}");
     }
 }
@@ -51,7 +53,8 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 
 /// The text of each `// NAME: text` line whose name starts with `prefix`, after the rest of that name.
 fn directives<'a>(source: &'a str, prefix: &str) -> Vec<(&'a str, &'a str)> {
-    let lines = source.lines().filter_map(|line| line.trim().strip_prefix("// ")?.strip_prefix(prefix)?.split_once(':'));
+    let lines =
+        source.lines().filter_map(|line| line.trim().strip_prefix("// ")?.strip_prefix(prefix)?.split_once(':'));
     lines.map(|(suffix, text)| (suffix, text.trim())).collect()
 }
 
@@ -87,11 +90,15 @@ fn check(source: &str, output: &str) -> Result<(), String> {
             counts => (counts, lines.len()),
         };
         for &(suffix, pattern) in counts {
-            let expected = if suffix == "-NOT" { Some(0) } else { suffix.strip_prefix("-COUNT-").and_then(|n| n.parse().ok()) };
+            let expected =
+                if suffix == "-NOT" { Some(0) } else { suffix.strip_prefix("-COUNT-").and_then(|n| n.parse().ok()) };
             let expected: usize = expected.ok_or_else(|| format!("`CHECK{suffix}` is unknown"))?;
             let found = lines[start..end].iter().filter(|line| has(line, pattern)).count();
             if found != expected {
-                return Err(format!("`{pattern}` is there {found} times, not {expected}, in lines {} to {end}", start + 1));
+                return Err(format!(
+                    "`{pattern}` is there {found} times, not {expected}, in lines {} to {end}",
+                    start + 1
+                ));
             }
         }
         start = end + 1;

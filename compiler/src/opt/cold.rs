@@ -30,7 +30,11 @@ pub fn run(function: &mut Function, module: &Module) {
     // Loop headers are left as they are: once entered, a loop may well be busy.
     let mut follows_hot = SecondaryMap::<Block, bool>::with_capacity(blocks.len());
     for (block, data) in blocks.iter() {
-        data.terminator.targets().iter().filter(|next| next.block <= block).for_each(|next| follows_hot[next.block] = true);
+        data.terminator
+            .targets()
+            .iter()
+            .filter(|next| next.block <= block)
+            .for_each(|next| follows_hot[next.block] = true);
     }
     for (block, data) in blocks.iter_mut() {
         data.is_cold = block != entry && (data.is_cold || !follows_hot[block]);

@@ -135,7 +135,9 @@ fn users(function: &Function) -> Lists<Value, (Block, User)> {
             users.push((operand, (block, User::Terminator)));
         }
         for (target, edge) in (0..).zip(data.terminator.targets()) {
-            users.extend((0..).zip(&edge.args).map(|(position, &arg)| (arg, (block, User::Argument { target, position }))));
+            users.extend(
+                (0..).zip(&edge.args).map(|(position, &arg)| (arg, (block, User::Argument { target, position }))),
+            );
         }
     }
     Lists::new(function.values.len(), &users)
@@ -190,10 +192,13 @@ impl Solver<'_> {
     fn evaluate(&self, inst: &Inst) -> Knowledge {
         const ZERO: Knowledge = Knowledge::Literal(Definition::Const(0));
         let args: SmallVec<[Knowledge; 3]> = inst.args.iter().map(|&arg| self.knowledge[arg]).collect();
-        let constant = |arg: &Knowledge| if let Knowledge::Literal(Definition::Const(bits)) = *arg { Some(bits) } else { None };
+        let constant =
+            |arg: &Knowledge| if let Knowledge::Literal(Definition::Const(bits)) = *arg { Some(bits) } else { None };
         match (&inst.op, &args[..]) {
             _ if args.contains(&Knowledge::Unseen) => Knowledge::Unseen,
-            (Op::Select, &[condition, a, b]) => constant(&condition).map_or(a.meet(b), |bits| if bits != 0 { a } else { b }),
+            (Op::Select, &[condition, a, b]) => {
+                constant(&condition).map_or(a.meet(b), |bits| if bits != 0 { a } else { b })
+            }
             (Op::Binary(BinaryOp::And), _) if args.contains(&ZERO) => ZERO,
             _ => args
                 .iter()
@@ -208,7 +213,9 @@ impl Solver<'_> {
         let (&Terminator::Branch(operand, _) | &Terminator::Switch(operand, _)) = terminator else { return true };
         match self.knowledge[operand] {
             Knowledge::Unseen => false,
-            Knowledge::Literal(Definition::Const(bits)) => fold::chosen_target(terminator, bits).is_none_or(|chosen| chosen == index),
+            Knowledge::Literal(Definition::Const(bits)) => {
+                fold::chosen_target(terminator, bits).is_none_or(|chosen| chosen == index)
+            }
             _ => true,
         }
     }

@@ -53,7 +53,9 @@ pub(super) fn run(function: &mut Function, module: &Module) -> bool {
             let edges_into = edges_into.get_or_insert_with(|| edge_counts(cfg));
             let stops = push_forward(cfg, module, edges_into, block, index);
             let releases = stops.iter().filter(|stop| matches!(stop, Stop::Release(..)));
-            let saves_time = releases.clone().any(|&stop| matches!(stop, Stop::Release(at, _) if at == block || !cfg.blocks[at].is_cold));
+            let saves_time = releases
+                .clone()
+                .any(|&stop| matches!(stop, Stop::Release(at, _) if at == block || !cfg.blocks[at].is_cold));
             if saves_time && stops.len() - releases.count() <= MAX_COPIES {
                 apply(cfg, block, index, &stops);
                 changed = true;
@@ -66,7 +68,13 @@ pub(super) fn run(function: &mut Function, module: &Module) -> bool {
     changed
 }
 
-fn push_forward(cfg: &Cfg, module: &Module, edges_into: &SecondaryMap<Block, u32>, first: Block, index: usize) -> Vec<Stop> {
+fn push_forward(
+    cfg: &Cfg,
+    module: &Module,
+    edges_into: &SecondaryMap<Block, u32>,
+    first: Block,
+    index: usize,
+) -> Vec<Stop> {
     let object = cfg.blocks[first].insts[index].args[0];
     let mut stops = Vec::new();
     let mut distance = 0;

@@ -71,7 +71,13 @@ fn roots(module: &Module) -> Vec<Func> {
         _ => function.export.is_some() || (!is_program && is_users(module, function)),
     };
     let continuations = module.tables.iter().flat_map(|table| &table.points).filter_map(|point| point.continuation);
-    module.functions.iter().filter(|(_, function)| is_root(function)).map(|(func, _)| func).chain(continuations).collect()
+    module
+        .functions
+        .iter()
+        .filter(|(_, function)| is_root(function))
+        .map(|(func, _)| func)
+        .chain(continuations)
+        .collect()
 }
 
 /// IR that was written by hand has no sites, and all of it is the user's.

@@ -147,7 +147,10 @@ fn has_invariant_loads(
             for (&param, &arg) in cfg.blocks[target.block].params.iter().zip(&target.args) {
                 let source = copies.get(&arg).copied().unwrap_or(Some(arg));
                 if target.block != header {
-                    copies.entry(param).and_modify(|earlier| *earlier = source.filter(|_| *earlier == source)).or_insert(source);
+                    copies
+                        .entry(param)
+                        .and_modify(|earlier| *earlier = source.filter(|_| *earlier == source))
+                        .or_insert(source);
                 } else if source != Some(param) {
                     changing.insert(param);
                 }
@@ -157,11 +160,14 @@ fn has_invariant_loads(
 
     let is_invariant = |address: Value| {
         copies.get(&address).copied().unwrap_or(Some(address)).is_some_and(|source| match homes[source] {
-            Some(home) if blocks.contains(&home) => cfg.blocks[header].params.contains(&source) && !changing.contains(&source),
+            Some(home) if blocks.contains(&home) => {
+                cfg.blocks[header].params.contains(&source) && !changing.contains(&source)
+            }
             _ => true,
         })
     };
-    let in_every_round = blocks.iter().filter(|&&block| latches.iter().all(|&latch| dominators.dominates(block, latch)));
+    let in_every_round =
+        blocks.iter().filter(|&&block| latches.iter().all(|&latch| dominators.dominates(block, latch)));
     in_every_round
         .flat_map(|&block| &cfg.blocks[block].insts)
         .any(|inst| matches!(inst.op, Op::Load { class, .. } if !changes.has(class) && is_invariant(inst.args[0])))

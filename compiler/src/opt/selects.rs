@@ -50,7 +50,10 @@ fn arm(cfg: &Cfg, edges_into: &SecondaryMap<Block, u32>, target: &Target) -> (Op
     let is_cheap = |inst: &Inst| inst.op.is_pure() && inst.op != Op::Unary(UnaryOp::Sqrt);
     match &data.terminator {
         Terminator::Jump(next)
-            if edges_into[target.block] == 1 && data.params.is_empty() && !data.is_cold && data.insts.iter().all(is_cheap) =>
+            if edges_into[target.block] == 1
+                && data.params.is_empty()
+                && !data.is_cold
+                && data.insts.iter().all(is_cheap) =>
         {
             (Some(target.block), next.clone())
         }

@@ -77,10 +77,11 @@ fn sink(function: &mut Function) {
         let mut needed_here = FxHashMap::<Value, Option<Block>>::default();
         let mut later_changes = Changes::NONE;
         for inst in std::mem::take(&mut blocks[block].insts).into_iter().rev() {
-            let branch = can_move(&inst, later_changes).filter(|&result| moves[result] < MAX_MOVES).and_then(|result| {
-                let needed = needed_here.get(&result).copied().unwrap_or(needed_in[result])?;
-                branches.iter().position(|&branch| dominators.dominates(branch, needed))
-            });
+            let branch =
+                can_move(&inst, later_changes).filter(|&result| moves[result] < MAX_MOVES).and_then(|result| {
+                    let needed = needed_here.get(&result).copied().unwrap_or(needed_in[result])?;
+                    branches.iter().position(|&branch| dominators.dominates(branch, needed))
+                });
             for &arg in &inst.args {
                 widen(needed_here.entry(arg).or_insert(needed_in[arg]), branch.map_or(block, |index| branches[index]));
             }

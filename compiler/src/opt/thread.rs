@@ -183,7 +183,9 @@ impl Walker<'_> {
     fn assume_way_to(&mut self, mut from: Block, mut index: usize) {
         let blocks = &self.function.cfg().blocks;
         if let (Terminator::Jump(_), &[only]) = (&blocks[from].terminator, &self.predecessors[from][..]) {
-            let Some(position) = blocks[only].terminator.targets().iter().position(|next| next.block == from) else { return };
+            let Some(position) = blocks[only].terminator.targets().iter().position(|next| next.block == from) else {
+                return;
+            };
             (from, index) = (only, position);
         }
         match blocks[from].terminator {
@@ -230,7 +232,8 @@ impl Walker<'_> {
         let mut size = 0;
         for inst in data.insts.iter().filter(|inst| !inst.args.is_empty() || inst.op.has_effect()) {
             let args: Option<SmallVec<[i64; 3]>> = inst.args.iter().map(|&arg| self.constant(arg)).collect();
-            let folded = args.and_then(|args| fold::evaluate(&inst.op, self.function.values[*inst.args.first()?], &args));
+            let folded =
+                args.and_then(|args| fold::evaluate(&inst.op, self.function.values[*inst.args.first()?], &args));
             inst.results.iter().for_each(|&result| self.set(result, folded));
             size += if folded.is_some() { 0 } else { inst_size(inst) };
         }

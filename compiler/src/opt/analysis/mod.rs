@@ -9,11 +9,11 @@ mod loops;
 
 use cranelift_entity::SecondaryMap;
 
+pub(super) use definitions::{Definition, Definitions};
 pub use dominators::Dominators;
 pub(super) use dominators::immediate_dominators;
-pub(super) use lists::Lists;
-pub(super) use definitions::{Definition, Definitions};
 pub(super) use effects::Changes;
+pub(super) use lists::Lists;
 pub(super) use loops::Loops;
 
 use crate::ir::{Block, BlockData, Body, Callee, Cfg, Func, Function, Inst, Op, Region, Stmt, Terminator, Value};

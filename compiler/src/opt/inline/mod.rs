@@ -39,7 +39,9 @@ pub fn late(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
     // With the allocator in plain sight, one address can be seen to hold one object after another.
     for function in module.functions.values_mut().filter(|function| function.is_flat()) {
         for inst in function.cfg_mut().blocks.values_mut().flat_map(|data| &mut data.insts) {
-            if let Op::Load { class: class @ Memory::Fixed, .. } | Op::Store { class: class @ Memory::Fixed, .. } = &mut inst.op {
+            if let Op::Load { class: class @ Memory::Fixed, .. } | Op::Store { class: class @ Memory::Fixed, .. } =
+                &mut inst.op
+            {
                 *class = Memory::Value;
             }
         }
@@ -97,7 +99,8 @@ fn run(module: &mut Module, options: &Options, phase: Phase, is_enabled: bool) {
     let mut is_piece = SecondaryMap::new();
     module.tables.iter().flat_map(|table| &table.pieces).for_each(|&piece| is_piece[piece] = true);
 
-    let mut inliner = Inliner { module, options, phase, is_enabled, cycles, summaries: SecondaryMap::new(), mentions, is_piece };
+    let mut inliner =
+        Inliner { module, options, phase, is_enabled, cycles, summaries: SecondaryMap::new(), mentions, is_piece };
     inliner.tidy(&levels.concat());
     for level in levels {
         let mut unfinished = level.clone();
@@ -132,7 +135,9 @@ impl Inliner<'_> {
     fn inline_into(&mut self, func: Func) -> bool {
         let caller = &self.module.functions[func];
         let mut calls = direct_calls(caller);
-        calls.retain(|call| call.callee != func && self.candidate(caller, call, &self.module.functions[call.callee]).is_some());
+        calls.retain(|call| {
+            call.callee != func && self.candidate(caller, call, &self.module.functions[call.callee]).is_some()
+        });
         let Some(mut grown) = self.summaries[func].filter(|_| !calls.is_empty()) else { return false };
 
         let definitions = Definitions::new(caller);
@@ -140,7 +145,8 @@ impl Inliner<'_> {
         // Calls in loops have the first claim on the caller's room.
         calls.sort_by_key(|call| loops.innermost(call.block).is_none());
         calls.retain(|call| {
-            let (callee, summary) = (&self.module.functions[call.callee], self.summaries[call.callee].unwrap_or_default());
+            let (callee, summary) =
+                (&self.module.functions[call.callee], self.summaries[call.callee].unwrap_or_default());
             let is_wanted = if callee.inlining == Inlining::Always && self.phase == Phase::BeforeSplit {
                 true
             } else {

@@ -55,8 +55,8 @@ impl Summary {
             let size = block_size(data);
             summary.size += size;
             summary.hot_size += if data.is_cold { size / 4 } else { size };
-            summary.needs_own_frame |=
-                matches!(data.terminator, Terminator::TailCall(..)) || data.insts.iter().any(|inst| inst.op == Op::Frame);
+            summary.needs_own_frame |= matches!(data.terminator, Terminator::TailCall(..))
+                || data.insts.iter().any(|inst| inst.op == Op::Frame);
         }
         summary
     }
@@ -80,7 +80,14 @@ pub struct Circumstances {
 }
 
 /// Whether inlining `callee` would be right at all.
-pub fn is_allowed(module: &Module, options: &Options, phase: Phase, callee: &Function, summary: &Summary, is_awaited: bool) -> bool {
+pub fn is_allowed(
+    module: &Module,
+    options: &Options,
+    phase: Phase,
+    callee: &Function,
+    summary: &Summary,
+    is_awaited: bool,
+) -> bool {
     let fits_call = callee.coroutine.as_ref().is_none_or(|coroutine| {
         let is_kept = options.keep_coroutines && callee.site.is_some_and(|site| !module.sites[site].is_library);
         is_awaited && coroutine.kind == CoroutineKind::Async && coroutine.abi.is_none() && !is_kept
@@ -93,7 +100,13 @@ pub fn is_allowed(module: &Module, options: &Options, phase: Phase, callee: &Fun
     fits_call && fits_phase && callee.inlining != Inlining::Never && !callee.is_cold && !summary.needs_own_frame
 }
 
-pub fn is_worthwhile(phase: Phase, caller: &Summary, callee: &Function, summary: &Summary, call: &Circumstances) -> bool {
+pub fn is_worthwhile(
+    phase: Phase,
+    caller: &Summary,
+    callee: &Function,
+    summary: &Summary,
+    call: &Circumstances,
+) -> bool {
     if summary.depth >= MAX_DEPTH {
         return false;
     }

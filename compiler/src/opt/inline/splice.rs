@@ -13,7 +13,13 @@ struct Exits {
 }
 
 /// Inlines the `Call` at `index` in `block`, or without an index the block's `Invoke`.
-pub fn at(caller: &mut Function, block: Block, index: Option<usize>, callee: &Function, sites: &mut PrimaryMap<Site, SiteData>) {
+pub fn at(
+    caller: &mut Function,
+    block: Block,
+    index: Option<usize>,
+    callee: &Function,
+    sites: &mut PrimaryMap<Site, SiteData>,
+) {
     match index {
         Some(index) => at_call(caller, block, index, callee, sites),
         None => at_invoke(caller, block, callee, sites),
@@ -21,7 +27,13 @@ pub fn at(caller: &mut Function, block: Block, index: Option<usize>, callee: &Fu
 }
 
 /// What followed the call moves to a new block, so earlier calls keep their positions.
-fn at_call(caller: &mut Function, block: Block, index: usize, callee: &Function, sites: &mut PrimaryMap<Site, SiteData>) {
+fn at_call(
+    caller: &mut Function,
+    block: Block,
+    index: usize,
+    callee: &Function,
+    sites: &mut PrimaryMap<Site, SiteData>,
+) {
     let blocks = &mut caller.cfg_mut().blocks;
     let data = &mut blocks[block];
     let insts = data.insts.split_off(index + 1);
@@ -40,7 +52,9 @@ fn at_call(caller: &mut Function, block: Block, index: usize, callee: &Function,
 
 /// If the call is awaited, the callee's suspends become the caller's.
 fn at_invoke(caller: &mut Function, block: Block, callee: &Function, sites: &mut PrimaryMap<Site, SiteData>) {
-    if let Terminator::Invoke(Invoke { args, normal, error, destroy, .. }) = caller.cfg().blocks[block].terminator.clone() {
+    if let Terminator::Invoke(Invoke { args, normal, error, destroy, .. }) =
+        caller.cfg().blocks[block].terminator.clone()
+    {
         splice(caller, block, &args, &Exits { normal, error, destroy }, callee, sites);
     }
 }
@@ -58,7 +72,8 @@ fn splice(
     copy::import(caller, callee, sites, site);
 
     let blocks = &mut caller.cfg_mut().blocks;
-    let leave = |exit: Option<Block>, args: &[Value]| exit.map_or(Terminator::Unreachable, |exit| Terminator::jump(exit, args));
+    let leave =
+        |exit: Option<Block>, args: &[Value]| exit.map_or(Terminator::Unreachable, |exit| Terminator::jump(exit, args));
     for copy in (entry.index()..blocks.len()).map(Block::new) {
         let data = &mut blocks[copy];
         data.is_cold |= is_cold;

@@ -119,9 +119,9 @@ impl Facts {
     /// The outcome of comparing two integers, if it is known.
     pub fn decide(&self, condition: Condition, a: Value, b: Value) -> Option<bool> {
         let ranges = (self.range(a, MAX_DEPTH), self.range(b, MAX_DEPTH));
-        [true, false].into_iter().find(|&outcome| {
-            self.proves(if outcome { condition } else { fold::negated(condition) }, (a, b), ranges)
-        })
+        [true, false]
+            .into_iter()
+            .find(|&outcome| self.proves(if outcome { condition } else { fold::negated(condition) }, (a, b), ranges))
     }
 
     fn proves(&self, condition: Condition, (a, b): (Value, Value), (x, y): (Range, Range)) -> bool {
@@ -135,7 +135,10 @@ impl Facts {
             Condition::Below => x.low >= 0 && self.proves(Condition::Lt, (a, b), (x, y)),
             Condition::AboveOrEqual => y.low >= 0 && self.proves(Condition::Ge, (a, b), (x, y)),
         };
-        by_order || self.about(a).any(|fact| matches!(fact, Fact::Relation(known, other) if known == condition && other == b))
+        by_order
+            || self
+                .about(a)
+                .any(|fact| matches!(fact, Fact::Relation(known, other) if known == condition && other == b))
     }
 
     /// A number that `b - a` is at least.

@@ -94,7 +94,12 @@ impl History {
     }
 
     /// The current version, and then the earlier ones in which `place` held the same.
-    pub fn versions_with_same(&self, place: Place, class: Memory, definitions: &Definitions) -> impl Iterator<Item = Version> {
+    pub fn versions_with_same(
+        &self,
+        place: Place,
+        class: Memory,
+        definitions: &Definitions,
+    ) -> impl Iterator<Item = Version> {
         let earlier = move |&version: &Version| {
             let (stored, before) = self.stores[version]?;
             self.are_apart(place, stored, definitions).then_some(before[class as usize])
@@ -109,7 +114,11 @@ impl History {
         }
         // Each slot and each allocation is an object of its own.
         let object = |address: Value| {
-            let start = if let Definition::Binary(BinaryOp::Add, start, _) = definitions.get(address) { start } else { address };
+            let start = if let Definition::Binary(BinaryOp::Add, start, _) = definitions.get(address) {
+                start
+            } else {
+                address
+            };
             match definitions.get(start) {
                 Definition::SlotAddress(slot) => Some(Ok(slot)),
                 _ => self.is_allocation[start].then_some(Err(start)),

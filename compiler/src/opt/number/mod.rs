@@ -117,7 +117,9 @@ impl Numberer<'_> {
         let Some(index) = terminator.targets().iter().position(|target| target.block == self.block) else { return };
         match *terminator {
             Terminator::Branch(condition, _) => self.facts.assume_truth(self.block, self.leader(condition), index == 0),
-            Terminator::Switch(operand, _) => self.facts.assume_constant(self.block, self.leader(operand), index as i64),
+            Terminator::Switch(operand, _) => {
+                self.facts.assume_constant(self.block, self.leader(operand), index as i64)
+            }
             _ => {}
         }
     }

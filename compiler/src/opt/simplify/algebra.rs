@@ -61,7 +61,9 @@ impl Simplifier<'_> {
     pub(super) fn simpler_unary(&mut self, op: UnaryOp, ty: Type, a: Value) -> Option<Value> {
         let low_byte_is_zero = |value: Value| self.definitions.possible_bits(value) & 0xff == 0;
         match (op, self.definitions.get(a)) {
-            (_, Definition::Const(bits)) => fold::unary(op, self.function.values[a], bits).map(|bits| self.constant(ty, bits)),
+            (_, Definition::Const(bits)) => {
+                fold::unary(op, self.function.values[a], bits).map(|bits| self.constant(ty, bits))
+            }
             (UnaryOp::Truncate, Definition::Unary(UnaryOp::Extend, x))
             | (UnaryOp::Bitcast, Definition::Unary(UnaryOp::Bitcast, x))
             | (UnaryOp::Negate, Definition::Unary(UnaryOp::Negate, x)) => Some(x),
@@ -90,7 +92,9 @@ impl Simplifier<'_> {
         let holds = |bits: i64| fold::compare(condition, ty, bits, k);
         let is_equality = matches!(condition, Condition::Eq | Condition::Ne);
         match self.definitions.get(a) {
-            _ if k == 0 && matches!(condition, Condition::Below | Condition::AboveOrEqual) => Some(self.truth(holds(0))),
+            _ if k == 0 && matches!(condition, Condition::Below | Condition::AboveOrEqual) => {
+                Some(self.truth(holds(0)))
+            }
             _ if self.definitions.is_boolean(a) && holds(0) == holds(1) => Some(self.truth(holds(0))),
             _ if self.definitions.is_boolean(a) && ty == Type::I8 && holds(1) => Some(a),
             Definition::Compare(inner, x, y) if self.function.values[x] != Type::F64 => {
@@ -140,7 +144,8 @@ impl Simplifier<'_> {
         };
         let zero = self.constant(ty, 0);
         let (a, b) = if is_first { (step, zero) } else { (zero, step) };
-        let step = self.simpler_select(condition, a, b).unwrap_or_else(|| self.emit(ty, Op::Select, &[condition, a, b]));
+        let step =
+            self.simpler_select(condition, a, b).unwrap_or_else(|| self.emit(ty, Op::Select, &[condition, a, b]));
         Some(self.binary(Add, sum, step))
     }
 

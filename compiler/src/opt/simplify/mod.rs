@@ -54,8 +54,7 @@ pub(super) fn run(function: &mut Function, module: &Module) -> bool {
     let mut has_lost_edges = false;
     for block in simplifier.function.cfg().blocks.keys() {
         let data = &mut simplifier.function.cfg_mut().blocks[block];
-        let (mut insts, mut terminator, site) =
-            (std::mem::take(&mut data.insts), data.terminator.clone(), data.site);
+        let (mut insts, mut terminator, site) = (std::mem::take(&mut data.insts), data.terminator.clone(), data.site);
         for inst in insts.drain(..) {
             simplifier.instruction(inst);
         }
@@ -162,7 +161,8 @@ impl Simplifier<'_> {
         let constant = &self.module.data[data];
         let start = u32::try_from(offset).ok()?;
         let end = start + ty.bytes();
-        if let Some(&(at, func)) = constant.functions.iter().find(|&&(at, _)| at < end && start < at.saturating_add(8)) {
+        if let Some(&(at, func)) = constant.functions.iter().find(|&&(at, _)| at < end && start < at.saturating_add(8))
+        {
             return (at == start && ty == Type::I64).then(|| self.emit(ty, Op::FunctionAddress(func), &[]));
         }
         let bytes = constant.bytes.get(start as usize..end as usize)?;
@@ -185,7 +185,9 @@ impl Simplifier<'_> {
     fn terminator(&mut self, terminator: &mut Terminator) {
         terminator.map_uses(|value| self.replacements.get(value));
         match terminator {
-            Terminator::Invoke(invoke) => self.make_direct(&mut invoke.callee, &mut invoke.args, invoke.destroy.is_some()),
+            Terminator::Invoke(invoke) => {
+                self.make_direct(&mut invoke.callee, &mut invoke.args, invoke.destroy.is_some())
+            }
             Terminator::TailCall(callee, args) => self.make_direct(callee, args, false),
             _ => {
                 while let Some(simpler) = self.simpler_branch(terminator) {

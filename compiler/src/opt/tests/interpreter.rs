@@ -84,7 +84,11 @@ impl Machine<'_> {
             data.params.iter().zip(args).for_each(|(&param, arg)| values[param] = arg);
             for inst in &data.insts {
                 let args: Vec<i64> = inst.args.iter().map(|&arg| values[arg]).collect();
-                let bits = if let Op::SlotAddress(slot) = inst.op { slots[slot] } else { self.execute(function, inst, &args)? };
+                let bits = if let Op::SlotAddress(slot) = inst.op {
+                    slots[slot]
+                } else {
+                    self.execute(function, inst, &args)?
+                };
                 inst.results.iter().for_each(|&result| values[result] = bits);
             }
             let index = match &data.terminator {

@@ -85,7 +85,10 @@ impl Builder<'_> {
     fn terminator(&mut self, block: usize, blocks: usize) -> Terminator {
         let targets = [(); 4].map(|()| {
             let anywhere = 1 + self.choose(blocks + 1);
-            Target::new(Block::new(self.pick(&[block + 1, block + 1, block + 2, anywhere, anywhere]).min(blocks + 1)), &[])
+            Target::new(
+                Block::new(self.pick(&[block + 1, block + 1, block + 2, anywhere, anywhere]).min(blocks + 1)),
+                &[],
+            )
         });
         match self.choose(6) {
             0 | 1 => Terminator::Jump(targets[0].clone()),
@@ -117,7 +120,10 @@ impl Builder<'_> {
                 self.effect(Op::Store { offset, class: value_class }, &args);
             }
             8 => {
-                let (args, op) = ([self.element(), self.number(1)], Op::Store { offset: 16, class: self.pick(&[value_class, Memory::Any]) });
+                let (args, op) = (
+                    [self.element(), self.number(1)],
+                    Op::Store { offset: 16, class: self.pick(&[value_class, Memory::Any]) },
+                );
                 self.effect(op, &args);
             }
             9 | 10 => {
@@ -168,7 +174,8 @@ impl Builder<'_> {
                 self.emit(I8, [Op::Binary(Xor), Op::Compare(Eq), Op::Compare(Ne)][op].clone(), &args)
             }
             _ => {
-                let (args, condition) = ([self.number(depth), self.number(0)], self.pick(&[Eq, Ne, Lt, Le, Gt, Ge, Below, AboveOrEqual]));
+                let (args, condition) =
+                    ([self.number(depth), self.number(0)], self.pick(&[Eq, Ne, Lt, Le, Gt, Ge, Below, AboveOrEqual]));
                 self.emit(I8, Op::Compare(condition), &args)
             }
         }
@@ -182,7 +189,8 @@ impl Builder<'_> {
                 self.emit(I64, Op::Load { offset: 0, class: Memory::Value }, &[address])
             }
             7 => {
-                let (offset, class) = self.pick(&[(0, Memory::Count), (8, Memory::Length), (16, Memory::Value), (24, Memory::Any)]);
+                let (offset, class) =
+                    self.pick(&[(0, Memory::Count), (8, Memory::Length), (16, Memory::Value), (24, Memory::Any)]);
                 let object = self.pick(&self.objects.clone());
                 self.emit(I64, Op::Load { offset, class }, &[object])
             }
