@@ -1,8 +1,44 @@
-//! To be written.
+//! From source files to the checked program: names, types, and every rule that can refuse a program.
+//!
+//! ```text
+//! load       read and parse the prelude, the file, and what it uses
+//! declare    give every item its name, then its fields or its signature
+//! body       infer the types in each function, and build its HIR
+//! needs      check each use of a generic against what the generic does with its parameters
+//! expansion  make sure that there are only so many copies of each generic
+//! ```
+//!
+//! A mistake gets the type [`Ty::ERROR`], which fits everywhere, so that it is reported once.
 
-use crate::diagnostic::Diagnostic;
-use crate::hir::{Program, Types};
-use crate::source::Sources;
+mod load;
+mod declare;
+mod signatures;
+mod attributes;
+mod names;
+mod suggest;
+mod written_types;
+mod constants;
+mod unify;
+mod body;
+mod exhaustive;
+mod needs;
+mod sizes;
+mod expansion;
+
+use std::io;
+use std::path::Path;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use self::declare::{AdtInfo, Owner, Scope};
+use self::load::{Module, ModuleId};
+use self::signatures::Signature;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::hir::{AdtId, FnId, Program, Ty, TyKind, Types};
+use crate::source::{Sources, Span};
+use crate::syntax::limits::MAX_ERRORS;
+pub use crate::syntax::limits::MAX_FILE_BYTES;
 
 pub struct Checked {
     pub sources: Sources,
@@ -13,6 +49,147 @@ pub struct Checked {
 }
 
 /// Reads, parses and checks the file at `path` with the modules that it uses. `read` does the I/O.
-pub fn check_file(path: &std::path::Path, read: &dyn Fn(&std::path::Path) -> std::io::Result<Vec<u8>>) -> Checked {
-    todo!()
+pub fn check_file(path: &Path, read: &dyn Fn(&Path) -> io::Result<Vec<u8>>) -> Checked {
+    let (mut sources, mut errors) = (Sources::default(), Vec::new());
+    let modules = load::load_program(path, read, &mut sources, &mut errors);
+    if !errors.is_empty() {
+        return Checked { sources, types: Types::default(), program: None, diagnostics: in_order(errors) };
+    }
+    let mut checker = Checker::new(&modules);
+    checker.check_program();
+    let Checker { types, program, mut errors, warnings, .. } = checker;
+    let program = errors.is_empty().then_some(program);
+    errors.extend(warnings);
+    Checked { sources, types, program, diagnostics: in_order(errors) }
+}
+
+/// The syntax tree of the one file at `path`, as text.
+pub fn print_ast(path: &Path, read: &dyn Fn(&Path) -> io::Result<Vec<u8>>) -> (Sources, Result<String, Vec<Diagnostic>>) {
+    let (mut sources, mut errors) = (Sources::default(), Vec::new());
+    let file = load::load_root(path, read, &mut sources, &mut errors);
+    (sources, if errors.is_empty() { Ok(crate::syntax::print(&file)) } else { Err(in_order(errors)) })
+}
+
+/// Sorts diagnostics by place, drops repeats, and cuts the list short.
+fn in_order(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let place = |it: &Diagnostic| it.labels.first().map(|(span, _)| (span.file, span.start));
+    let error_count = diagnostics.iter().filter(|it| it.severity == Severity::Error).count();
+    if error_count > MAX_ERRORS {
+        diagnostics.truncate(MAX_ERRORS);
+    }
+    diagnostics.sort_by_key(place);
+    diagnostics.dedup_by(|a, b| place(a) == place(b) && a.title == b.title);
+    if error_count > MAX_ERRORS {
+        diagnostics.push(Diagnostic::error(format!("too many errors; the limit is {MAX_ERRORS} in one run")));
+    }
+    diagnostics
+}
+
+/// What is known about the whole program.
+struct Checker<'a> {
+    modules: &'a PrimaryMap<ModuleId, Module>,
+    scopes: PrimaryMap<ModuleId, Scope<'a>>,
+    types: Types,
+    program: Program,
+    adts: PrimaryMap<AdtId, AdtInfo<'a>>,
+    /// For the functions that are declared in the source. Closures, which have none, get later numbers.
+    signatures: PrimaryMap<FnId, Signature<'a>>,
+    methods: FxHashMap<(Owner, &'a str), FnId>,
+    constants: Vec<constants::Constant<'a>>,
+    /// The functions made for variants that are used as values.
+    constructors: FxHashMap<(AdtId, usize), FnId>,
+    generic_uses: SecondaryMap<FnId, Vec<expansion::Use>>,
+    needs: needs::Needs,
+    sizes: sizes::Sizes,
+    match_steps: usize,
+    errors: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Checker<'a> {
+    fn new(modules: &'a PrimaryMap<ModuleId, Module>) -> Checker<'a> {
+        Checker {
+            modules,
+            scopes: modules.values().map(|_| Scope::default()).collect(),
+            types: Types::default(),
+            program: Program::default(),
+            adts: PrimaryMap::new(),
+            signatures: PrimaryMap::new(),
+            methods: FxHashMap::default(),
+            constants: Vec::new(),
+            constructors: FxHashMap::default(),
+            generic_uses: SecondaryMap::new(),
+            needs: needs::Needs::default(),
+            sizes: sizes::Sizes::default(),
+            match_steps: crate::syntax::limits::MAX_MATCH_STEPS,
+            errors: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    fn check_program(&mut self) {
+        self.declare_items();
+        // All that follows walks through the fields of types, and must come to an end.
+        if !self.types_are_finite() {
+            return;
+        }
+        self.check_type_declarations();
+        for function in self.signatures.keys() {
+            if !self.has_too_many_errors() {
+                body::check(self, function);
+            }
+        }
+        self.check_generic_uses();
+        if self.errors.is_empty() {
+            self.check_expansion();
+        }
+    }
+
+    fn has_too_many_errors(&self) -> bool {
+        self.errors.len() > MAX_ERRORS
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        let list = if diagnostic.severity == Severity::Error { &mut self.errors } else { &mut self.warnings };
+        if list.len() <= MAX_ERRORS {
+            list.push(diagnostic);
+        }
+    }
+
+    /// A type of the prelude that the language itself relies on.
+    fn library_type(&mut self, name: &str, args: Vec<Ty>) -> Ty {
+        self.types.intern(TyKind::Adt(self.program.library_types[name], args))
+    }
+
+    /// The name and arguments of `ty`, if the prelude declares it.
+    fn as_library_type(&self, ty: Ty) -> Option<(&'a str, Vec<Ty>)> {
+        match self.types.kind(ty) {
+            TyKind::Adt(adt, args) if self.adts[*adt].module == ModuleId::PRELUDE => {
+                Some((&self.adts[*adt].name.text, args.clone()))
+            }
+            _ => None,
+        }
+    }
+
+    /// The type of each field of each variant, if `ty` is a struct or an enum.
+    fn field_types(&mut self, ty: Ty) -> Vec<Ty> {
+        let TyKind::Adt(adt, args) = self.types.kind(ty).clone() else { return Vec::new() };
+        let fields = self.program.adts[adt].variants.iter().flat_map(|variant| &variant.fields);
+        fields.map(|&(_, field)| self.types.substitute(field, &args)).collect()
+    }
+
+    fn variant_field_types(&mut self, adt: AdtId, variant: usize, args: &[Ty]) -> Vec<Ty> {
+        let fields = &self.program.adts[adt].variants[variant].fields;
+        fields.iter().map(|&(_, field)| self.types.substitute(field, args)).collect()
+    }
+}
+
+/// An error with its main label.
+fn error(title: impl Into<String>, span: Span, label: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(title).label(span, label)
+}
+
+/// `1 field`, `2 fields`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -25,6 +25,7 @@ entity_impl!(AdtId, "adt");
 pub struct LocalId(u32);
 entity_impl!(LocalId, "local");
 
+#[derive(Default)]
 pub struct Program {
     pub adts: PrimaryMap<AdtId, Adt>,
     pub functions: PrimaryMap<FnId, Function>,

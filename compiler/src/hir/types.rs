@@ -3,6 +3,7 @@
 use cranelift_entity::{EntityRef, entity_impl};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use super::AdtId;
 
@@ -42,6 +43,41 @@ pub struct FnType {
 
 pub struct Types {
     kinds: IndexSet<TyKind, FxBuildHasher>,
+    summaries: Vec<Summary>,
+}
+
+/// Facts about a whole type, kept so that nobody has to walk it.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    /// The number of nodes in it, were it written out.
+    pub size: u32,
+    pub has_param: bool,
+    pub has_unknown: bool,
+    pub has_error: bool,
+}
+
+impl TyKind {
+    /// The types that are directly inside this one.
+    pub fn children(&self) -> SmallVec<[Ty; 4]> {
+        match self {
+            TyKind::Tuple(parts) | TyKind::Adt(_, parts) => SmallVec::from_slice(parts),
+            TyKind::Array(element) | TyKind::FixedArray(element, _) => SmallVec::from_slice(&[*element]),
+            TyKind::Fn(function) => function.params.iter().map(|&(ty, _)| ty).chain([function.result]).collect(),
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// The same type with each of its [`children`](TyKind::children) replaced.
+    pub fn map(mut self, mut replace: impl FnMut(Ty) -> Ty) -> TyKind {
+        let mut change = |ty: &mut Ty| *ty = replace(*ty);
+        match &mut self {
+            TyKind::Tuple(parts) | TyKind::Adt(_, parts) => parts.iter_mut().for_each(change),
+            TyKind::Array(element) | TyKind::FixedArray(element, _) => change(element),
+            TyKind::Fn(FnType { params, result, .. }) => params.iter_mut().map(|(ty, _)| ty).chain([result]).for_each(change),
+            _ => {}
+        }
+        self
+    }
 }
 
 impl Ty {
@@ -57,13 +93,40 @@ impl Ty {
 impl Default for Types {
     fn default() -> Types {
         use TyKind::*;
-        Types { kinds: [Int, Float, Bool, Byte, Str, Tuple(Vec::new()), Error].into_iter().collect() }
+        let mut types = Types { kinds: IndexSet::default(), summaries: Vec::new() };
+        for kind in [Int, Float, Bool, Byte, Str, Tuple(Vec::new()), Error] {
+            types.intern(kind);
+        }
+        types
     }
 }
 
 impl Types {
     pub fn intern(&mut self, kind: TyKind) -> Ty {
-        Ty::new(self.kinds.insert_full(kind).0)
+        let (index, is_new) = self.kinds.insert_full(kind);
+        if is_new {
+            self.summaries.push(self.summarize(&self.kinds[index]));
+        }
+        Ty::new(index)
+    }
+
+    fn summarize(&self, kind: &TyKind) -> Summary {
+        let own = Summary {
+            size: 1,
+            has_param: matches!(kind, TyKind::Param(_)),
+            has_unknown: matches!(kind, TyKind::Unknown(_)),
+            has_error: matches!(kind, TyKind::Error),
+        };
+        kind.children().into_iter().map(|child| self.summary(child)).fold(own, |all, child| Summary {
+            size: all.size.saturating_add(child.size),
+            has_param: all.has_param || child.has_param,
+            has_unknown: all.has_unknown || child.has_unknown,
+            has_error: all.has_error || child.has_error,
+        })
+    }
+
+    pub fn summary(&self, ty: Ty) -> Summary {
+        self.summaries[ty.index()]
     }
 
     pub fn kind(&self, ty: Ty) -> &TyKind {
@@ -72,21 +135,12 @@ impl Types {
 
     /// Replaces each generic parameter in `ty` by its argument.
     pub fn substitute(&mut self, ty: Ty, args: &[Ty]) -> Ty {
-        if args.is_empty() {
+        if args.is_empty() || !self.summary(ty).has_param {
             return ty;
         }
-        let kind = match self.kind(ty).clone() {
-            TyKind::Param(index) => return args[index as usize],
-            TyKind::Tuple(parts) => TyKind::Tuple(self.substitute_all(&parts, args)),
-            TyKind::Array(element) => TyKind::Array(self.substitute(element, args)),
-            TyKind::FixedArray(element, length) => TyKind::FixedArray(self.substitute(element, args), length),
-            TyKind::Adt(adt, own) => TyKind::Adt(adt, self.substitute_all(&own, args)),
-            TyKind::Fn(FnType { is_async, params, result }) => TyKind::Fn(FnType {
-                is_async,
-                params: params.iter().map(|&(param, inout)| (self.substitute(param, args), inout)).collect(),
-                result: self.substitute(result, args),
-            }),
-            _ => return ty,
+        let kind = match self.kind(ty) {
+            TyKind::Param(index) => return args[*index as usize],
+            kind => kind.clone().map(|child| self.substitute(child, args)),
         };
         self.intern(kind)
     }

@@ -1,0 +1,184 @@
+//! The rules for attributes, and for `extern` and `export`.
+
+use rustc_hash::FxHashMap;
+
+use super::load::ModuleId;
+use super::needs::Need;
+use super::signatures::Signature;
+use super::{Checker, error};
+use crate::hir::{Attributes, FnId, FnKind, Literal, Meta, Ty};
+use crate::syntax::ast::{self, Attribute, FunctionKind, ItemKind, Linkage, Name};
+
+impl<'a> Checker<'a> {
+    /// Checks `pub` and the attributes on the items that are not functions.
+    pub(super) fn check_item_decorations(&mut self, module: ModuleId, item: &ast::Item) {
+        let span = match &item.kind {
+            ItemKind::Function(_) => return,
+            ItemKind::Struct { .. } if module == ModuleId::PRELUDE => return,
+            ItemKind::Use(name) => Some(name.span),
+            ItemKind::Impl { target, .. } => Some(target.span),
+            _ => None,
+        };
+        if let Some(span) = span.filter(|_| item.is_pub) {
+            self.report(error("this item cannot be `pub`", span, "it declares no name to share").help("remove `pub`"));
+        }
+        item.attributes.iter().for_each(|attribute| self.report_misplaced(attribute));
+    }
+
+    pub(super) fn report_misplaced(&mut self, attribute: &Attribute) {
+        let name = attribute.name.text.as_str();
+        let title = format!("`#[{name}]` does not belong here");
+        self.report(match name {
+            "meta" => error(title, attribute.span, "it goes before `await`, `yield`, `select` or `for await`"),
+            "abi" => error(title, attribute.span, "it goes on an `async`, `gen` or `once` function"),
+            "noinline" => error(title, attribute.span, "it goes on a function"),
+            _ => error(format!("unknown attribute `{name}`"), attribute.name.span, "not an attribute").help(match name {
+                "derive" => "copying, `==` and printing work by themselves; remove it",
+                _ => "the attributes are `abi`, `meta` and `noinline`",
+            }),
+        });
+    }
+
+    pub(super) fn function_attributes(&mut self, function: FnId) -> Attributes {
+        let Signature { module, item, syntax, .. } = self.signatures[function];
+        let mut all = Attributes::default();
+        let mut is_intrinsic = false;
+        self.index_names(item.attributes.iter().map(|it| &it.name).filter(|name| name.text != "needs"));
+        for attribute in &item.attributes {
+            match (attribute.name.text.as_str(), module == ModuleId::PRELUDE) {
+                ("noinline", _) if attribute.args.is_empty() => all.noinline = true,
+                ("noinline", _) => self.report(error("`noinline` takes no arguments", attribute.span, "write `#[noinline]`")),
+                ("abi", _) if syntax.kind != FunctionKind::Plain => all.abi = self.abi(attribute, syntax),
+                ("inline", true) => all.inline = true,
+                ("cold", true) => all.cold = true,
+                ("diverges", true) => all.diverges = true,
+                ("intrinsic", true) => is_intrinsic = true,
+                ("takes" | "needs", true) => {}
+                _ => self.report_misplaced(attribute),
+            }
+        }
+        all.noinline |= all.abi.is_some();
+        all.export = (syntax.linkage == Linkage::Export).then(|| syntax.name.text.clone());
+        match (&syntax.body, is_intrinsic || syntax.linkage == Linkage::Extern) {
+            (Some(body), true) => self.report(error("an `extern fn` has no body", body.span, "replace this with `;`")),
+            (None, false) => {
+                let bodiless = error("this function has no body", syntax.name.span, "a block must follow its signature");
+                self.report(bodiless.help("to call a C function, write `extern fn`"));
+            }
+            _ => {}
+        }
+        all
+    }
+
+    /// A name that is not built in passes, since a user of the library can register more.
+    fn abi(&mut self, attribute: &Attribute, function: &ast::Function) -> Option<String> {
+        let [(name, None)] = &attribute.args[..] else {
+            self.report(error("`abi` takes one name", attribute.span, "as in `#[abi(switch)]`"));
+            return None;
+        };
+        let (fits, what) = match name.text.as_str() {
+            "switch" => (true, ""),
+            _ if function.linkage == Linkage::Export => (false, "only what is not exported; C++ expects `switch`"),
+            "async" => (matches!(function.kind, FunctionKind::Async | FunctionKind::Stream), "async functions and streams"),
+            "retcon" => (function.kind == FunctionKind::Gen, "a `gen fn`"),
+            "retcon_once" => (function.kind == FunctionKind::Once, "a `once fn`"),
+            _ => (true, ""),
+        };
+        if !fits {
+            let title = format!("the `{}` ABI does not fit this `{}`", name.text, function.kind.keywords());
+            self.report(error(title, name.span, format!("it fits {what}")).help("`switch` fits every coroutine"));
+        }
+        Some(name.text.clone())
+    }
+
+    /// Reads the prelude's `#[needs(T = "eq")]`.
+    pub(super) fn declared_needs(&mut self, attributes: &[Attribute], generics: &[&Name]) -> Vec<(u32, Need)> {
+        let mut needs = Vec::new();
+        for (name, value) in attributes.iter().filter(|it| it.name.text == "needs").flat_map(|it| &it.args) {
+            let position = generics.iter().position(|generic| generic.text == name.text);
+            let need = if let Some((Literal::Str(word), _)) = value { Need::named(word) } else { None };
+            match position.zip(need) {
+                Some((position, need)) => needs.push((position as u32, need)),
+                None => self.report(error("malformed `needs`", name.span, "expected a generic parameter and a need")),
+            }
+        }
+        needs
+    }
+
+    /// The pairs of the `#[meta(..)]`s before a suspending expression.
+    pub(super) fn meta(&mut self, attributes: &'a [Attribute]) -> Meta {
+        let (metas, others): (Vec<_>, Vec<_>) = attributes.iter().partition(|it| it.name.text == "meta");
+        others.into_iter().for_each(|attribute| self.report_misplaced(attribute));
+        let args = || metas.iter().flat_map(|&attribute| &attribute.args);
+        self.index_names(args().map(|(key, _)| key));
+        let mut meta = Meta::new();
+        for (key, value) in args() {
+            match value {
+                Some((value @ (Literal::Str(_) | Literal::Int(_) | Literal::Bool(_)), _)) => {
+                    meta.push((key.text.clone(), value.clone()));
+                }
+                _ => {
+                    let span = value.as_ref().map_or(key.span, |&(_, span)| span);
+                    let wrong = error("a `meta` key needs a `str`, `int` or `bool` literal", span, "not one of those");
+                    self.report(wrong.help("write it as in `#[meta(label = \"db\", cost = 3)]`"));
+                }
+            }
+        }
+        meta
+    }
+
+    pub(super) fn check_linkage(&mut self, function: FnId) {
+        let signature = &self.signatures[function];
+        let syntax = signature.syntax;
+        let (keyword, kind_fits) = match syntax.linkage {
+            Linkage::Internal => return,
+            Linkage::Extern => ("extern", syntax.kind == FunctionKind::Plain),
+            Linkage::Export => ("export", matches!(syntax.kind, FunctionKind::Plain | FunctionKind::Gen)),
+        };
+        let misfit = match () {
+            _ if !kind_fits => Some(format!("it is `{}`", syntax.kind.keywords())),
+            _ if signature.self_type.is_some() => Some("it is in an `impl`".to_owned()),
+            _ if !signature.generics.is_empty() => Some("it is generic".to_owned()),
+            _ if syntax.receives.is_some() => Some("it receives".to_owned()),
+            _ if signature.params.iter().any(|&(_, is_inout)| is_inout) => Some("it has an `inout` parameter".to_owned()),
+            _ => None,
+        };
+        if let Some(reason) = misfit {
+            return self.report(error(format!("this function cannot be `{keyword}`"), syntax.name.span, reason));
+        }
+        let result = match self.program.functions[function].kind {
+            FnKind::Gen { yields, .. } => (yields, &syntax.yields),
+            _ => (signature.result, &syntax.result),
+        };
+        let params = signature.params.iter().zip(&syntax.params).map(|(&(ty, _), param)| (ty, &param.ty));
+        let crossing: Vec<_> = params.chain((result.0 != Ty::UNIT).then_some(result)).collect();
+        for (ty, written) in crossing {
+            if let (false, Some(written)) = (matches!(ty, Ty::INT | Ty::FLOAT | Ty::BOOL | Ty::BYTE | Ty::ERROR), written) {
+                let title = format!("`{}` cannot cross to or from C", self.show_type(ty, &[]));
+                self.report(error(title, written.span, "only `int`, `float`, `bool` and `byte` can"));
+            }
+        }
+    }
+
+    /// C has one namespace for all the modules.
+    pub(super) fn check_c_names(&mut self) {
+        let mut seen = FxHashMap::default();
+        for function in self.signatures.keys() {
+            let Signature { module, syntax, .. } = self.signatures[function];
+            let name = &syntax.name;
+            if syntax.linkage == Linkage::Internal || module == ModuleId::PRELUDE {
+                continue;
+            }
+            if name.text.starts_with("fm_") || (name.text == "main" && module != ModuleId::ROOT) {
+                let taken = error(format!("the C name `{}` is taken", name.text), name.span, "the runtime uses it");
+                self.report(taken.help("choose a name that is not `main` and does not start with `fm_`"));
+            }
+            let (first, this) = (&self.signatures[*seen.entry(&name.text).or_insert(function)], &self.signatures[function]);
+            let both_import = first.syntax.linkage == Linkage::Extern && syntax.linkage == Linkage::Extern;
+            if first.module != module && !(both_import && first.params == this.params && first.result == this.result) {
+                let clash = error(format!("two functions have the C name `{}`", name.text), name.span, "this one");
+                self.report(clash.label(first.syntax.name.span, "and this one"));
+            }
+        }
+    }
+}

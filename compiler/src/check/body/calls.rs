@@ -1,0 +1,199 @@
+//! Calls of functions, methods, variants and function values.
+
+use super::*;
+use crate::check::declare::{Owner, Value};
+use crate::check::suggest;
+use crate::syntax::ast::ExprKind as Syntax;
+
+/// What is done with a call, and the type that this expects of it.
+#[derive(Clone, Copy)]
+pub enum Usage {
+    Value(Option<Ty>),
+    Awaited(Option<Ty>),
+}
+
+/// Calls of async and `once` functions are not values, so they are handed to the construct around them.
+pub enum Called {
+    Value(Expr),
+    /// With its result.
+    Async(Call, Ty),
+    /// With what it yields.
+    Once(Call, Ty),
+}
+
+impl<'a> BodyChecker<'_, 'a> {
+    pub(super) fn call_as_value(&mut self, syntax: &'a ast::Expr, usage: Usage) -> Expr {
+        let called = self.maybe_call(syntax, usage);
+        self.value_of(called, syntax.span)
+    }
+
+    pub(super) fn value_of(&mut self, called: Called, span: Span) -> Expr {
+        match called {
+            Called::Value(value) => value,
+            Called::Async(_, ty) => {
+                let forgotten = error("this async call is not awaited", span, "a call of an `async fn` is not a value");
+                self.report(forgotten.help("write `await` before it, or `spawn` to run it as a task"));
+                Expr { ty, ..unit(span) }
+            }
+            Called::Once(..) => self.fail(
+                error("a `once fn` can only be called by `with`", span, "not in a `with`")
+                    .help("write `with x = f(args) { ... }`"),
+            ),
+        }
+    }
+
+    /// Checks any expression, but lets it be a call that is not a value.
+    pub(super) fn maybe_call(&mut self, syntax: &'a ast::Expr, usage: Usage) -> Called {
+        let span = syntax.span;
+        let (callee, args) = match &syntax.kind {
+            Syntax::Call(callee, args) => (callee, args),
+            Syntax::MethodCall(receiver, name, args) => return self.method_call(receiver, name, args, usage, span),
+            _ => return Called::Value(self.infer(syntax)),
+        };
+        if let Syntax::Path(path) = &callee.kind
+            && self.local_at(path).is_none()
+        {
+            match self.item_at(path) {
+                Some(Value::Function(function)) => {
+                    let instance = self.instantiate(function, span);
+                    return self.direct_call(instance, None, args, usage, span);
+                }
+                Some(Value::Variant(adt, variant)) => return Called::Value(self.construct(adt, variant, args, usage, span)),
+                Some(Value::Constant(_)) => {}
+                None => return self.abandon_call(args, span),
+            }
+        }
+        let callee = self.infer(callee);
+        let callee_type = self.known_type(&callee, "to call it");
+        match self.kind(callee_type) {
+            TyKind::Fn(ty) => self.finish_call(Callee::Value(Box::new(callee)), ty, None, args, usage, span),
+            TyKind::Error => self.abandon_call(args, span),
+            _ => {
+                let label = format!("this is `{}`", self.show(callee_type));
+                self.report(error("only a function can be called", callee.span, label));
+                self.abandon_call(args, span)
+            }
+        }
+    }
+
+    /// Still checks the arguments of a call that is wrong.
+    fn abandon_call(&mut self, args: &'a [ast::Arg], span: Span) -> Called {
+        args.iter().for_each(|arg| drop(self.expect(&arg.value, Ty::ERROR)));
+        Called::Value(poisoned(span))
+    }
+
+    fn method_call(&mut self, receiver: &'a ast::Expr, name: &ast::Name, args: &'a [ast::Arg], usage: Usage, span: Span) -> Called {
+        let receiver = self.infer(receiver);
+        let ty = self.known_type(&receiver, "to find its method");
+        if matches!(self.kind(ty), TyKind::FixedArray(..)) && name.text == "len" && args.is_empty() {
+            return Called::Value(Expr { kind: ExprKind::FixedLength(Box::new(receiver)), ty: Ty::INT, span });
+        }
+        let owner = self.checker.owner_of(ty);
+        let method = owner.and_then(|owner| self.checker.method(self.module, owner, &name.text));
+        let Some(method) = method.filter(|&method| self.checker.signatures[method].has_receiver()) else {
+            if ty != Ty::ERROR {
+                self.report_unknown_method(ty, owner, name, method.is_some());
+            }
+            return self.abandon_call(args, span);
+        };
+        if let (Some(("Gen", generics)), "send", false) = (self.as_library_type(ty), &*name.text, self.module == ModuleId::PRELUDE) {
+            self.oblige(Obligation::Receives, generics[1], name.span);
+        }
+        let instance = self.instantiate(method, span);
+        self.direct_call(instance, Some(receiver), args, usage, span)
+    }
+
+    fn report_unknown_method(&mut self, ty: Ty, owner: Option<Owner>, name: &ast::Name, lacks_self: bool) {
+        let title = format!("`{}` has no method `{}`", self.show(ty), name.text);
+        let hint = match owner {
+            Some(owner) if lacks_self => Some(format!("it takes no `self`; write `{}::{}(...)`", self.checker.owner_name(owner), name.text)),
+            Some(Owner::Adt(adt)) if self.field_position(adt, &name.text).is_some() => {
+                Some(format!("it is a field; call a function in a field as `(x.{})(...)`", name.text))
+            }
+            _ if matches!(self.kind(ty), TyKind::FixedArray(..)) => Some("a fixed array has only indexing, `len()` and `for`".to_owned()),
+            _ => None,
+        };
+        let known = owner.into_iter().flat_map(|owner| self.checker.method_names(self.module, owner));
+        self.report(self.checker.not_found(title, name, hint.as_deref().or(suggest::for_method(&name.text)), known));
+    }
+
+    fn direct_call(&mut self, instance: Instance, receiver: Option<Expr>, args: &'a [ast::Arg], usage: Usage, span: Span) -> Called {
+        let (function, mut ty) = (instance.function, self.function_type(&instance));
+        let diverges = self.checker.program.functions[function].attributes.diverges;
+        if diverges {
+            let diverged = self.frame.diverges;
+            ty.result = self.never(if let Usage::Value(expected) = usage { expected } else { None });
+            self.frame.diverges = diverged;
+        }
+        let called = self.finish_call(Callee::Direct(instance), ty, receiver, args, usage, span);
+        self.frame.diverges |= diverges;
+        called
+    }
+
+    fn finish_call(&mut self, callee: Callee, ty: FnType, receiver: Option<Expr>, args: &'a [ast::Arg], usage: Usage, span: Span) -> Called {
+        let declared = if let Callee::Direct(it) = &callee { Some(&self.checker.signatures[it.function]) } else { None };
+        let is_once = declared.is_some_and(|signature| signature.syntax.kind == ast::FunctionKind::Once);
+        let params = &ty.params[usize::from(receiver.is_some())..];
+        if params.len() != args.len() {
+            let mut wrong = wrong_count("function", params.len(), args.len(), span);
+            match declared {
+                Some(it) if it.module != ModuleId::PRELUDE => wrong = wrong.label(it.syntax.name.span, "declared here"),
+                Some(it) if it.syntax.name.text.contains("print") => wrong = wrong.help("insert values into one string: \"x is {x}\""),
+                _ => {}
+            }
+            self.report(wrong);
+            return self.abandon_call(args, span);
+        }
+        let (mut values, mut places) = (Vec::with_capacity(ty.params.len()), Vec::new());
+        if let Some(receiver) = receiver {
+            self.require(ty.params[0].0, receiver.ty, receiver.span);
+            places.extend(ty.params[0].1.then(|| self.change(&receiver)).flatten());
+            values.push(receiver);
+        }
+        if let (Usage::Value(Some(expected)), false) | (Usage::Awaited(Some(expected)), true) = (usage, ty.is_async) {
+            // If this fails, the caller reports it.
+            self.unify(expected, ty.result);
+        }
+        for (arg, &(param, is_inout)) in args.iter().zip(params) {
+            let value = self.expect(&arg.value, param);
+            self.check_mode(arg, is_inout);
+            places.extend((is_inout && arg.is_inout).then(|| self.change(&value)).flatten());
+            values.push(value);
+        }
+        self.check_disjoint(places);
+        let (call, result) = (Call { callee, args: values }, self.resolve(ty.result));
+        match () {
+            _ if is_once => Called::Once(call, result),
+            _ if ty.is_async => Called::Async(call, result),
+            _ => Called::Value(Expr { kind: ExprKind::Call(call), ty: result, span }),
+        }
+    }
+
+    fn check_mode(&mut self, arg: &ast::Arg, is_inout: bool) {
+        let span = arg.value.span;
+        match (arg.is_inout, is_inout) {
+            (false, true) => self.report(
+                error("this argument must be marked `inout`", span, "the function can change it").help("write `inout` before it"),
+            ),
+            (true, false) => self.report(error("this parameter is not `inout`", span, "the function gets a copy").help("remove `inout`")),
+            _ => {}
+        }
+    }
+
+    fn construct(&mut self, adt: AdtId, variant: usize, args: &'a [ast::Arg], usage: Usage, span: Span) -> Expr {
+        let (ty, generics) = self.fresh_adt(adt, if let Usage::Value(expected) = usage { expected } else { None }, span);
+        let field_types = self.checker.variant_field_types(adt, variant, &generics);
+        if field_types.is_empty() {
+            return self.fail(error("this variant has no fields", span, "so it is not called").help("leave the parentheses out"));
+        } else if field_types.len() != args.len() {
+            return self.fail(wrong_count("variant", field_types.len(), args.len(), span));
+        }
+        args.iter().for_each(|arg| self.check_mode(arg, false));
+        let fields = args.iter().zip(field_types).map(|(arg, ty)| self.expect(&arg.value, ty)).enumerate().collect();
+        Expr { kind: ExprKind::Construct { variant, fields }, ty: self.resolve(ty), span }
+    }
+}
+
+fn wrong_count(callee: &str, wanted: usize, given: usize, span: Span) -> Diagnostic {
+    error(format!("this {callee} takes {}", counted(wanted, "argument")), span, format!("{given} given"))
+}

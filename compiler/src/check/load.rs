@@ -1,0 +1,137 @@
+//! Reads and parses the prelude, the program's file, and every file that those `use`.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::diagnostic::Diagnostic;
+use crate::source::Sources;
+use crate::syntax::limits::{MAX_ERRORS, MAX_FILE_BYTES, MAX_PROGRAM_BYTES};
+use crate::syntax::{self, ast};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ModuleId(u32);
+entity_impl!(ModuleId, "module");
+
+impl ModuleId {
+    /// All the prelude's files together.
+    pub const PRELUDE: ModuleId = ModuleId(0);
+    pub const ROOT: ModuleId = ModuleId(1);
+}
+
+#[derive(Default)]
+pub struct Module {
+    /// What goes before the names of its items: `queue::`, or nothing in the prelude and the root.
+    pub prefix: String,
+    pub items: Vec<ast::Item>,
+    pub imports: FxHashMap<String, ModuleId>,
+}
+
+type Read<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
+
+pub fn load_program(
+    path: &Path,
+    read: Read,
+    sources: &mut Sources,
+    errors: &mut Vec<Diagnostic>,
+) -> PrimaryMap<ModuleId, Module> {
+    let mut modules = PrimaryMap::new();
+    modules.push(load_prelude(sources, errors));
+    modules.push(Module { items: load_root(path, read, sources, errors).items, ..Module::default() });
+
+    // All the files are in one folder, so a name stands for the same file everywhere.
+    let mut by_name = FxHashMap::<String, ModuleId>::default();
+    if let Some(stem) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".fm")) {
+        by_name.insert(stem.nfc().collect(), ModuleId::ROOT);
+    }
+    let mut total_bytes = sources.files.values().filter(|file| !file.is_library).map(|file| file.text.len()).sum();
+    let mut next = ModuleId::ROOT;
+    while modules.is_valid(next) && errors.len() <= MAX_ERRORS {
+        let items = std::mem::take(&mut modules[next].items);
+        for item in &items {
+            let ast::ItemKind::Use(name) = &item.kind else { continue };
+            if !by_name.contains_key(&name.text) {
+                let file = load_import(path, name, read, &mut total_bytes, sources, errors);
+                let module = Module { prefix: format!("{}::", name.text), items: file.items, ..Module::default() };
+                by_name.insert(name.text.clone(), modules.push(module));
+            }
+            if total_bytes > MAX_PROGRAM_BYTES {
+                return modules;
+            }
+            modules[next].imports.insert(name.text.clone(), by_name[&name.text]);
+        }
+        modules[next].items = items;
+        next = ModuleId::new(next.index() + 1);
+    }
+    modules
+}
+
+fn load_prelude(sources: &mut Sources, errors: &mut Vec<Diagnostic>) -> Module {
+    let mut prelude = Module::default();
+    for &(name, text) in crate::prelude::FILES {
+        let file = sources.add(name.to_owned(), text.to_owned(), true);
+        prelude.items.extend(syntax::parse(file, text, errors).items);
+    }
+    prelude
+}
+
+pub fn load_root(path: &Path, read: Read, sources: &mut Sources, errors: &mut Vec<Diagnostic>) -> ast::File {
+    match read(path).map_err(|cause| unreadable(path, &cause)).and_then(|bytes| decode(path, &bytes, sources)) {
+        Ok(file) if sources.files[file].text.trim().is_empty() => {
+            let error = Diagnostic::error(format!("`{}` is empty", path.display()));
+            errors.push(error.help("a program starts at `fn main() { ... }`"));
+        }
+        Ok(file) => return syntax::parse(file, &sources.files[file].text, errors),
+        Err(error) => errors.push(error),
+    }
+    ast::File::default()
+}
+
+fn load_import(
+    root: &Path,
+    name: &ast::Name,
+    read: Read,
+    total_bytes: &mut usize,
+    sources: &mut Sources,
+    errors: &mut Vec<Diagnostic>,
+) -> ast::File {
+    let path = root.with_file_name(format!("{}.fm", name.text));
+    // Some file systems keep accents as separate characters.
+    let decomposed = root.with_file_name(format!("{}.fm", name.text.nfd()));
+    let bytes = read(&path).or_else(|cause| if decomposed == path { Err(cause) } else { read(&decomposed) });
+    let file = bytes.map_err(|cause| unreadable(&path, &cause)).and_then(|bytes| {
+        *total_bytes += bytes.len();
+        if *total_bytes > MAX_PROGRAM_BYTES && bytes.len() <= MAX_FILE_BYTES {
+            let title = format!("the program is too large; the limit is {} MiB of source", MAX_PROGRAM_BYTES >> 20);
+            return Err(Diagnostic::error(title));
+        }
+        decode(&path, &bytes, sources)
+    });
+    match file {
+        Ok(file) => syntax::parse(file, &sources.files[file].text, errors),
+        Err(error) => {
+            errors.push(error.label(name.span, "this loads the file of that name, from the same folder"));
+            ast::File::default()
+        }
+    }
+}
+
+fn decode(path: &Path, bytes: &[u8], sources: &mut Sources) -> Result<crate::source::FileId, Diagnostic> {
+    if bytes.len() > MAX_FILE_BYTES {
+        let title = format!("`{}` is too large; the limit is {} MiB", path.display(), MAX_FILE_BYTES >> 20);
+        return Err(Diagnostic::error(title));
+    }
+    syntax::decode(sources, path.display().to_string(), bytes)
+}
+
+fn unreadable(path: &Path, cause: &io::Error) -> Diagnostic {
+    let path = path.display();
+    Diagnostic::error(match cause.kind() {
+        ErrorKind::NotFound => format!("cannot read `{path}`: there is no such file"),
+        ErrorKind::IsADirectory => format!("cannot read `{path}`: it is a folder, not a source file"),
+        _ => format!("cannot read `{path}`: {cause}"),
+    })
+}
