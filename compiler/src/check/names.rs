@@ -21,7 +21,7 @@ impl<'a> Checker<'a> {
         table(&self.scopes[module]).get(name).or_else(built_in).map(|it| it.item)
     }
 
-    fn visible_names<T>(&self, module: ModuleId, table: Table<'a, T>) -> impl Iterator<Item = &'a str> {
+    fn visible_names<T: 'static>(&self, module: ModuleId, table: Table<'a, T>) -> impl Iterator<Item = &'a str> {
         let built_in = table(&self.scopes[ModuleId::PRELUDE]).iter().filter(|(_, it)| it.is_pub);
         table(&self.scopes[module]).iter().chain(built_in).map(|(&name, _)| name)
     }

@@ -83,6 +83,7 @@ impl<'a> Checker<'a> {
             body: if syntax.linkage == Linkage::Extern { Body::Extern(syntax.name.text.clone()) } else { Body::Intrinsic },
             attributes: Attributes::default(),
             is_library: module == ModuleId::PRELUDE,
+            is_root: module != ModuleId::PRELUDE && self.signatures[id].generics.is_empty(),
         });
         self.program.functions[id].attributes = self.function_attributes(id);
         self.check_linkage(id);

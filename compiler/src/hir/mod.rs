@@ -73,6 +73,8 @@ pub struct Function {
     pub body: Body,
     pub attributes: Attributes,
     pub is_library: bool,
+    /// A function that the program names and that has no generic parameters, so it can be lowered with no caller.
+    pub is_root: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -52,6 +52,7 @@ impl<'a> BodyChecker<'_, 'a> {
             body: Body::Expr(Expr { kind: ExprKind::Construct { variant, fields }, ty: result, span }),
             attributes: Attributes::default(),
             is_library: module == ModuleId::PRELUDE,
+            is_root: false,
         };
         let function = self.checker.program.functions.push(function);
         self.checker.constructors.insert((adt, variant), function);
@@ -110,6 +111,7 @@ impl<'a> BodyChecker<'_, 'a> {
             body: Body::Intrinsic,
             attributes: Attributes::default(),
             is_library: self.module == ModuleId::PRELUDE,
+            is_root: false,
         });
         self.closures.push(function);
         self.outer_frames.push(std::mem::replace(&mut self.frame, frame));
