@@ -32,10 +32,12 @@ impl<'a> Checker<'a> {
             "meta" => error(title, attribute.span, "it goes before `await`, `yield`, `select` or `for await`"),
             "abi" => error(title, attribute.span, "it goes on an `async`, `gen` or `once` function"),
             "noinline" => error(title, attribute.span, "it goes on a function"),
-            _ => error(format!("unknown attribute `{name}`"), attribute.name.span, "not an attribute").help(match name {
-                "derive" => "copying, `==` and printing work by themselves; remove it",
-                _ => "the attributes are `abi`, `meta` and `noinline`",
-            }),
+            _ => {
+                error(format!("unknown attribute `{name}`"), attribute.name.span, "not an attribute").help(match name {
+                    "derive" => "copying, `==` and printing work by themselves; remove it",
+                    _ => "the attributes are `abi`, `meta` and `noinline`",
+                })
+            }
         });
     }
 
@@ -47,7 +49,9 @@ impl<'a> Checker<'a> {
         for attribute in &item.attributes {
             match (attribute.name.text.as_str(), module == ModuleId::PRELUDE) {
                 ("noinline", _) if attribute.args.is_empty() => all.noinline = true,
-                ("noinline", _) => self.report(error("`noinline` takes no arguments", attribute.span, "write `#[noinline]`")),
+                ("noinline", _) => {
+                    self.report(error("`noinline` takes no arguments", attribute.span, "write `#[noinline]`"))
+                }
                 ("abi", _) if syntax.kind != FunctionKind::Plain => all.abi = self.abi(attribute, syntax),
                 ("inline", true) => all.inline = true,
                 ("cold", true) => all.cold = true,
@@ -62,7 +66,8 @@ impl<'a> Checker<'a> {
         match (&syntax.body, is_intrinsic || syntax.linkage == Linkage::Extern) {
             (Some(body), true) => self.report(error("an `extern fn` has no body", body.span, "replace this with `;`")),
             (None, false) => {
-                let bodiless = error("this function has no body", syntax.name.span, "a block must follow its signature");
+                let bodiless =
+                    error("this function has no body", syntax.name.span, "a block must follow its signature");
                 self.report(bodiless.help("to call a C function, write `extern fn`"));
             }
             _ => {}
@@ -79,7 +84,9 @@ impl<'a> Checker<'a> {
         let (fits, what) = match name.text.as_str() {
             "switch" => (true, ""),
             _ if function.linkage == Linkage::Export => (false, "only what is not exported; C++ expects `switch`"),
-            "async" => (matches!(function.kind, FunctionKind::Async | FunctionKind::Stream), "async functions and streams"),
+            "async" => {
+                (matches!(function.kind, FunctionKind::Async | FunctionKind::Stream), "async functions and streams")
+            }
             "retcon" => (function.kind == FunctionKind::Gen, "a `gen fn`"),
             "retcon_once" => (function.kind == FunctionKind::Once, "a `once fn`"),
             _ => (true, ""),
@@ -140,7 +147,9 @@ impl<'a> Checker<'a> {
             _ if signature.self_type.is_some() => Some("it is in an `impl`".to_owned()),
             _ if !signature.generics.is_empty() => Some("it is generic".to_owned()),
             _ if syntax.receives.is_some() => Some("it receives".to_owned()),
-            _ if signature.params.iter().any(|&(_, is_inout)| is_inout) => Some("it has an `inout` parameter".to_owned()),
+            _ if signature.params.iter().any(|&(_, is_inout)| is_inout) => {
+                Some("it has an `inout` parameter".to_owned())
+            }
             _ => None,
         };
         if let Some(reason) = misfit {
@@ -153,7 +162,9 @@ impl<'a> Checker<'a> {
         let params = signature.params.iter().zip(&syntax.params).map(|(&(ty, _), param)| (ty, &param.ty));
         let crossing: Vec<_> = params.chain((result.0 != Ty::UNIT).then_some(result)).collect();
         for (ty, written) in crossing {
-            if let (false, Some(written)) = (matches!(ty, Ty::INT | Ty::FLOAT | Ty::BOOL | Ty::BYTE | Ty::ERROR), written) {
+            if let (false, Some(written)) =
+                (matches!(ty, Ty::INT | Ty::FLOAT | Ty::BOOL | Ty::BYTE | Ty::ERROR), written)
+            {
                 let title = format!("`{}` cannot cross to or from C", self.show_type(ty, &[]));
                 self.report(error(title, written.span, "only `int`, `float`, `bool` and `byte` can"));
             }
@@ -173,7 +184,8 @@ impl<'a> Checker<'a> {
                 let taken = error(format!("the C name `{}` is taken", name.text), name.span, "the runtime uses it");
                 self.report(taken.help("choose a name that is not `main` and does not start with `fm_`"));
             }
-            let (first, this) = (&self.signatures[*seen.entry(&name.text).or_insert(function)], &self.signatures[function]);
+            let (first, this) =
+                (&self.signatures[*seen.entry(&name.text).or_insert(function)], &self.signatures[function]);
             let both_import = first.syntax.linkage == Linkage::Extern && syntax.linkage == Linkage::Extern;
             if first.module != module && !(both_import && first.params == this.params && first.result == this.result) {
                 let clash = error(format!("two functions have the C name `{}`", name.text), name.span, "this one");

@@ -52,26 +52,39 @@ impl<'a> Checker<'a> {
                 return self.refuse(error("constants are nested too deeply", span, label));
             }
             (Constant::Waiting(module, constant), _) => (*module, *constant),
-            (Constant::UnderWay, _) => return self.refuse(error("this constant depends on itself", mention?.0, "here")),
+            (Constant::UnderWay, _) => {
+                return self.refuse(error("this constant depends on itself", mention?.0, "here"));
+            }
         };
         self.constants[index] = Constant::UnderWay;
         let ty = self.written_type(TypeScope { module, generics: &FxHashMap::default(), function: None }, &constant.ty);
         let depth = mention.map_or(0, |(_, depth)| depth + 1);
         let value = match ty {
-            Ty::INT | Ty::FLOAT | Ty::BOOL | Ty::BYTE | Ty::STR => {
-                self.evaluate_as(ty, &constant.value, Context { module, is_variable: &|_| false, is_reached: true, depth })
-            }
+            Ty::INT | Ty::FLOAT | Ty::BOOL | Ty::BYTE | Ty::STR => self.evaluate_as(
+                ty,
+                &constant.value,
+                Context { module, is_variable: &|_| false, is_reached: true, depth },
+            ),
             Ty::ERROR => None,
             _ => self.refuse(
-                error("a constant cannot have this type", constant.ty.span, "not `int`, `float`, `bool`, `byte` or `str`")
-                    .help("write a function that returns the value"),
+                error(
+                    "a constant cannot have this type",
+                    constant.ty.span,
+                    "not `int`, `float`, `bool`, `byte` or `str`",
+                )
+                .help("write a function that returns the value"),
             ),
         };
         self.constants[index] = Constant::Known(value.clone());
         value
     }
 
-    pub(super) fn array_length(&mut self, module: ModuleId, length: &'a ast::Expr, is_variable: &dyn Fn(&str) -> bool) -> Option<u64> {
+    pub(super) fn array_length(
+        &mut self,
+        module: ModuleId,
+        length: &'a ast::Expr,
+        is_variable: &dyn Fn(&str) -> bool,
+    ) -> Option<u64> {
         match self.evaluate_as(Ty::INT, length, Context { module, is_variable, is_reached: true, depth: 0 })? {
             Literal::Int(value) if value >= 0 => Some(value as u64),
             _ => self.refuse(error("the length of an array cannot be negative", length.span, "below zero")),
@@ -88,12 +101,14 @@ impl<'a> Checker<'a> {
         if literal_type(&value) == ty {
             return Some(value);
         }
-        let label = format!("expected `{}`, found `{}`", self.show_type(ty, &[]), self.show_type(literal_type(&value), &[]));
+        let label =
+            format!("expected `{}`, found `{}`", self.show_type(ty, &[]), self.show_type(literal_type(&value), &[]));
         self.refuse(error("mismatched types", expr.span, label))
     }
 
     fn evaluate(&mut self, expr: &'a ast::Expr, context: Context) -> Option<Literal> {
-        let not_constant = || error("this is not a constant", expr.span, "only literals, operators and other constants are");
+        let not_constant =
+            || error("this is not a constant", expr.span, "only literals, operators and other constants are");
         let misfit = |checker: &Checker, symbol: &str, operand: &Literal| {
             let title = format!("`{symbol}` does not work on `{}`", checker.show_type(literal_type(operand), &[]));
             error(title, expr.span, "in this constant")
@@ -117,15 +132,22 @@ impl<'a> Checker<'a> {
             },
             ExprKind::Binary(op, left, right) => {
                 let left = self.evaluate(left, context)?;
-                let is_skipped = matches!((op, &left), (BinaryOp::And, Literal::Bool(false)) | (BinaryOp::Or, Literal::Bool(true)));
+                let is_skipped =
+                    matches!((op, &left), (BinaryOp::And, Literal::Bool(false)) | (BinaryOp::Or, Literal::Bool(true)));
                 let is_reached = context.is_reached && !is_skipped;
                 match (&left, self.evaluate_as(literal_type(&left), right, Context { is_reached, ..context })?) {
                     (_, Literal::Int(0)) if matches!(op, BinaryOp::Div | BinaryOp::Rem) => match is_reached {
                         true => Err(error("division by zero", expr.span, "in this constant")),
                         false => Ok(left),
                     },
-                    (Literal::Str(a), Literal::Str(b)) if *op == BinaryOp::Add && a.len() + b.len() > MAX_CONSTANT_BYTES => {
-                        Err(error("this constant is too long", expr.span, format!("the limit is {MAX_CONSTANT_BYTES} bytes")))
+                    (Literal::Str(a), Literal::Str(b))
+                        if *op == BinaryOp::Add && a.len() + b.len() > MAX_CONSTANT_BYTES =>
+                    {
+                        Err(error(
+                            "this constant is too long",
+                            expr.span,
+                            format!("the limit is {MAX_CONSTANT_BYTES} bytes"),
+                        ))
                     }
                     (_, right) => binary(*op, &left, &right).ok_or_else(|| misfit(self, op.symbol(), &left)),
                 }

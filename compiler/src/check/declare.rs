@@ -120,7 +120,9 @@ impl<'a> Checker<'a> {
     fn declare_value(&mut self, module: ModuleId, name: &'a Name, is_pub: bool, item: Value) {
         match self.scopes[module].values.get(name.text.as_str()) {
             Some(first) => self.report_duplicate(name, first.span),
-            None => drop(self.scopes[module].values.insert(&name.text, Declared { item, is_pub, span: Some(name.span) })),
+            None => {
+                drop(self.scopes[module].values.insert(&name.text, Declared { item, is_pub, span: Some(name.span) }))
+            }
         }
     }
 
@@ -161,7 +163,8 @@ impl<'a> Checker<'a> {
             }
             ItemKind::Enum { variants, .. } => {
                 let variant = |(name, fields): &'a (Name, Vec<ast::Type>)| {
-                    let fields = fields.iter().enumerate().map(|(at, ty)| (at.to_string(), self.written_type(scope, ty)));
+                    let fields =
+                        fields.iter().enumerate().map(|(at, ty)| (at.to_string(), self.written_type(scope, ty)));
                     Variant { name: name.text.clone(), fields: fields.collect() }
                 };
                 variants.iter().map(variant).collect()
@@ -197,7 +200,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn declare_impl(&mut self, module: ModuleId, generics: &'a [Name], target: &'a ast::Type, methods: &'a [ast::Item]) {
+    fn declare_impl(
+        &mut self,
+        module: ModuleId,
+        generics: &'a [Name],
+        target: &'a ast::Type,
+        methods: &'a [ast::Item],
+    ) {
         let scope = TypeScope { module, generics: &self.index_names(generics.iter()), function: None };
         let ty = self.written_type(scope, target);
         let owner = match self.owner_of(ty) {
@@ -205,7 +214,8 @@ impl<'a> Checker<'a> {
             Some(owner) if module == ModuleId::PRELUDE => owner,
             _ if ty == Ty::ERROR => return,
             _ => {
-                let foreign = error("cannot add methods to this type", target.span, "not a struct or enum of this file");
+                let foreign =
+                    error("cannot add methods to this type", target.span, "not a struct or enum of this file");
                 return self.report(foreign.help("write a function that takes it as a parameter"));
             }
         };
@@ -230,7 +240,8 @@ impl<'a> Checker<'a> {
             && syntax.generics.is_empty()
             && matches!(signature.result, Ty::UNIT | Ty::ERROR);
         if !is_runnable {
-            let wrong = error("`main` has the wrong signature", syntax.name.span, "must be `fn main()` or `async fn main()`");
+            let wrong =
+                error("`main` has the wrong signature", syntax.name.span, "must be `fn main()` or `async fn main()`");
             self.report(wrong.help("get the arguments with `args()`, and set the status with `exit(status)`"));
         }
         self.program.main = Some(main);

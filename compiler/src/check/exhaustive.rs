@@ -19,7 +19,12 @@ struct OutOfSteps;
 
 impl Checker<'_> {
     /// An example of a value of the type `ty` that none of `patterns` matches.
-    pub(super) fn uncovered<'p>(&mut self, ty: Ty, patterns: impl Iterator<Item = &'p Pattern>, span: Span) -> Option<String> {
+    pub(super) fn uncovered<'p>(
+        &mut self,
+        ty: Ty,
+        patterns: impl Iterator<Item = &'p Pattern>,
+        span: Span,
+    ) -> Option<String> {
         const STEPS_PER_ROW: usize = 100;
         let rows: Vec<Row> = patterns.map(|pattern| vec![Some(pattern)]).collect();
         self.match_steps += rows.len() * STEPS_PER_ROW;
@@ -27,7 +32,9 @@ impl Checker<'_> {
             Ok(witness) => witness?.pop(),
             Err(OutOfSteps) => {
                 let limit = format!("the limit is {} steps", crate::syntax::limits::MAX_MATCH_STEPS);
-                self.report(error("these patterns are too intricate to check", span, limit).help("end with an arm for `_`"));
+                self.report(
+                    error("these patterns are too intricate to check", span, limit).help("end with an arm for `_`"),
+                );
                 None
             }
         }
@@ -55,7 +62,9 @@ impl Checker<'_> {
             let fields = self.constructor_fields(ty, constructor);
             let mut rows = groups.remove(&constructor).unwrap_or_default();
             rows.extend(others.iter().map(|row| row.iter().copied().chain(fields.iter().map(|_| None)).collect()));
-            if let Some(mut witness) = self.search(columns.iter().chain(fields.iter().rev()).copied().collect(), rows)? {
+            if let Some(mut witness) =
+                self.search(columns.iter().chain(fields.iter().rev()).copied().collect(), rows)?
+            {
                 let parts = witness.split_off(columns.len()).into_iter().rev().collect();
                 witness.push(self.show_constructor(ty, constructor, parts));
                 return Ok(Some(witness));
@@ -70,7 +79,9 @@ impl Checker<'_> {
             TyKind::Tuple(_) => Some(1),
             TyKind::Bool => Some(2),
             TyKind::Byte => Some(256),
-            TyKind::Adt(adt, _) if self.program.adts[*adt].kind == AdtKind::Enum => Some(self.program.adts[*adt].variants.len()),
+            TyKind::Adt(adt, _) if self.program.adts[*adt].kind == AdtKind::Enum => {
+                Some(self.program.adts[*adt].variants.len())
+            }
             _ => None,
         }
     }

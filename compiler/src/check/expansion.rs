@@ -55,7 +55,10 @@ impl<Item: Copy + Eq + Hash> Flow<Item> {
             nodes.into_iter().for_each(|node| component[node.index()] = index);
         }
         let edges = self.graph.raw_edges().iter();
-        edges.filter(|it| component[it.source().index()] == component[it.target().index()]).filter_map(|it| it.weight).collect()
+        edges
+            .filter(|it| component[it.source().index()] == component[it.target().index()])
+            .filter_map(|it| it.weight)
+            .collect()
     }
 }
 
@@ -82,7 +85,8 @@ impl Checker<'_> {
         }
         let endless = flow.endless_uses();
         for &span in &endless {
-            let growing = error("this generic type expands without end", span, "it holds itself with a larger argument");
+            let growing =
+                error("this generic type expands without end", span, "it holds itself with a larger argument");
             self.report(growing.help("where a generic type mentions itself, pass its parameters on unchanged"));
         }
         endless.is_empty()
@@ -91,10 +95,12 @@ impl Checker<'_> {
     pub(super) fn check_expansion(&mut self) {
         let mut flow = Flow::new();
         for (user, uses) in self.generic_uses.iter() {
-            uses.iter().for_each(|it| flow.add_use(&self.types, user, it.instance.function, &it.instance.args, it.span));
+            uses.iter()
+                .for_each(|it| flow.add_use(&self.types, user, it.instance.function, &it.instance.args, it.span));
         }
         for span in flow.endless_uses() {
-            let growing = error("this generic function expands without end", span, "each copy needs one for a larger type");
+            let growing =
+                error("this generic function expands without end", span, "each copy needs one for a larger type");
             self.report(growing.help("generics are compiled once per use, so a recursive call must keep its types"));
         }
         if self.errors.is_empty() {

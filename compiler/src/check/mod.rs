@@ -64,7 +64,10 @@ pub fn check_file(path: &Path, read: &dyn Fn(&Path) -> io::Result<Vec<u8>>) -> C
 }
 
 /// The syntax tree of the one file at `path`, as text.
-pub fn print_ast(path: &Path, read: &dyn Fn(&Path) -> io::Result<Vec<u8>>) -> (Sources, Result<String, Vec<Diagnostic>>) {
+pub fn print_ast(
+    path: &Path,
+    read: &dyn Fn(&Path) -> io::Result<Vec<u8>>,
+) -> (Sources, Result<String, Vec<Diagnostic>>) {
     let (mut sources, mut errors) = (Sources::default(), Vec::new());
     let file = load::load_root(path, read, &mut sources, &mut errors);
     (sources, if errors.is_empty() { Ok(crate::syntax::print(&file)) } else { Err(in_order(errors)) })

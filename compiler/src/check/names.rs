@@ -26,7 +26,13 @@ impl<'a> Checker<'a> {
         table(&self.scopes[module]).iter().chain(built_in).map(|(&name, _)| name)
     }
 
-    fn exported<T: Copy>(&self, from: ModuleId, module: &Name, name: &Name, table: Table<'a, T>) -> Result<T, Diagnostic> {
+    fn exported<T: Copy>(
+        &self,
+        from: ModuleId,
+        module: &Name,
+        name: &Name,
+        table: Table<'a, T>,
+    ) -> Result<T, Diagnostic> {
         let Some(&id) = self.modules[from].imports.get(&module.text) else {
             let title = format!("cannot find the type or module `{}`", module.text);
             let imports = self.modules[from].imports.keys().map(String::as_str);
@@ -39,7 +45,8 @@ impl<'a> Checker<'a> {
         match items.get(name.text.as_str()) {
             Some(found) if found.is_pub || id == from => Ok(found.item),
             Some(found) => {
-                let mut private = error(format!("`{}` is private to `{}`", name.text, module.text), name.span, "not `pub`");
+                let mut private =
+                    error(format!("`{}` is private to `{}`", name.text, module.text), name.span, "not `pub`");
                 private.labels.extend(found.span.map(|span| (span, "declared here".to_owned())));
                 Err(private.help("write `pub` before its declaration"))
             }
@@ -80,11 +87,17 @@ impl<'a> Checker<'a> {
         match names {
             [name] => self.unqualified_type(module, &name.text).ok_or_else(|| {
                 let known = self.visible_names(module, |scope| &scope.types).chain(PRIMITIVES.map(|(name, _)| name));
-                self.not_found(format!("cannot find the type `{}`", name.text), name, suggest::for_type(&name.text), known)
+                self.not_found(
+                    format!("cannot find the type `{}`", name.text),
+                    name,
+                    suggest::for_type(&name.text),
+                    known,
+                )
             }),
             [first, name] => self.exported(module, first, name, |scope| &scope.types).map(Owner::Adt),
             _ => {
-                let long = error("this path is too long", names[0].span.to(names[names.len() - 1].span), "names no type");
+                let long =
+                    error("this path is too long", names[0].span.to(names[names.len() - 1].span), "names no type");
                 Err(long.help("modules do not nest, and the library's names need no prefix"))
             }
         }
@@ -106,7 +119,9 @@ impl<'a> Checker<'a> {
             [first] => {
                 let in_module = || self.exported(module, first, name, |scope| &scope.values);
                 match self.unqualified_type(module, &first.text) {
-                    Some(owner) if !self.modules[module].imports.contains_key(&first.text) => self.member(module, owner, name),
+                    Some(owner) if !self.modules[module].imports.contains_key(&first.text) => {
+                        self.member(module, owner, name)
+                    }
                     Some(owner) => in_module().or_else(|_| self.member(module, owner, name)),
                     None => in_module(),
                 }
@@ -126,13 +141,17 @@ impl<'a> Checker<'a> {
                 && self.adts[adt].members.contains_key(text)
         };
         let hint = match self.unqualified_type(module, text) {
-            Some(Owner::Primitive(Ty::STR)) => Some("`str` is a type; make a string by insertion, as in \"{x}\"".to_owned()),
+            Some(Owner::Primitive(Ty::STR)) => {
+                Some("`str` is a type; make a string by insertion, as in \"{x}\"".to_owned())
+            }
             Some(Owner::Primitive(_)) => Some(format!("`{text}` is a type; convert with `x as {text}`")),
             Some(Owner::Adt(adt)) if self.program.adts[adt].kind == AdtKind::Struct => {
                 Some(format!("`{text}` is a type; make one with `{text} {{ ... }}`, in parentheses if a block follows"))
             }
             _ if self.has_too_many_errors() => None,
-            _ => self.adts.keys().find(is_variant_of).map(|adt| format!("write `{}::{text}`", self.adts[adt].name.text)),
+            _ => {
+                self.adts.keys().find(is_variant_of).map(|adt| format!("write `{}::{text}`", self.adts[adt].name.text))
+            }
         };
         let known = self.visible_names(module, |scope| &scope.values).map(|name| -> &'k str { name }).chain(variables);
         self.not_found(format!("cannot find `{text}`"), name, hint.as_deref().or(suggest::for_value(text)), known)
@@ -163,7 +182,10 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn method_names(&self, module: ModuleId, owner: Owner) -> impl Iterator<Item = &'a str> {
-        let methods = self.methods.iter().filter(move |&(key, &id)| key.0 == owner && self.signatures[id].is_visible_from(module));
+        let methods = self
+            .methods
+            .iter()
+            .filter(move |&(key, &id)| key.0 == owner && self.signatures[id].is_visible_from(module));
         methods.map(|(&(_, name), _)| name)
     }
 }

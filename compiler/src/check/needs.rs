@@ -33,7 +33,13 @@ pub enum Need {
 impl Need {
     /// The need for a word of the prelude's `#[needs(..)]`.
     pub fn named(word: &str) -> Option<Need> {
-        let all = [("eq", Need::Equality), ("ord", Need::Order), ("key", Need::Key), ("send", Need::Send), ("str", Need::Str)];
+        let all = [
+            ("eq", Need::Equality),
+            ("ord", Need::Order),
+            ("key", Need::Key),
+            ("send", Need::Send),
+            ("str", Need::Str),
+        ];
         all.into_iter().find(|&(name, _)| name == word).map(|(_, need)| need)
     }
 
@@ -42,7 +48,9 @@ impl Need {
         match self {
             Need::Equality => ("cannot be compared with `==`", "`==` works on types that hold no handle or function"),
             Need::Printing => ("cannot be printed", "printing works on types that hold no handle or function"),
-            Need::Order => ("has no order", "`<` and `sort()` work on `int`, `float`, `byte`, `str` and tuples of them"),
+            Need::Order => {
+                ("has no order", "`<` and `sort()` work on `int`, `float`, `byte`, `str` and tuples of them")
+            }
             Need::Key => ("cannot be a map key", "a key holds no float, handle or function"),
             Need::Send => (
                 "must stay in the task that made it",
@@ -106,7 +114,8 @@ impl Checker<'_> {
                 Vec::new()
             });
             let Some(function) = demand.function else { continue };
-            for position in positions.into_iter().filter(|&position| inferred.insert((function, position, demand.need))) {
+            for position in positions.into_iter().filter(|&position| inferred.insert((function, position, demand.need)))
+            {
                 for &(caller, index) in &uses_of[function] {
                     let it = &self.generic_uses[caller][index];
                     let passed = Demand::new(it.instance.args[position as usize], demand.need, it.span, Some(caller));

@@ -49,11 +49,13 @@ impl<'a> Checker<'a> {
     ) -> FnId {
         let id = self.signatures.next_key();
         let self_type = target.map(|(_, ty, _)| ty);
-        let generics: Vec<_> = target.map_or(&[][..], |(.., generics)| generics).iter().chain(&syntax.generics).collect();
+        let generics: Vec<_> =
+            target.map_or(&[][..], |(.., generics)| generics).iter().chain(&syntax.generics).collect();
         let generic_positions = self.index_names(generics.iter().copied());
         let scope = TypeScope { module, generics: &generic_positions, function: Some(id) };
         let params = syntax.params.iter().enumerate();
-        let params = params.map(|(at, it)| (self.param_type(scope, syntax, it, self_type.filter(|_| at == 0)), it.is_inout));
+        let params =
+            params.map(|(at, it)| (self.param_type(scope, syntax, it, self_type.filter(|_| at == 0)), it.is_inout));
         let params = params.collect();
         let (kind, result) = self.function_kind(scope, syntax);
 
@@ -80,7 +82,11 @@ impl<'a> Checker<'a> {
             result: if matches!(kind, FnKind::Plain | FnKind::Async) { result } else { Ty::UNIT },
             captures: Vec::new(),
             locals: PrimaryMap::new(),
-            body: if syntax.linkage == Linkage::Extern { Body::Extern(syntax.name.text.clone()) } else { Body::Intrinsic },
+            body: if syntax.linkage == Linkage::Extern {
+                Body::Extern(syntax.name.text.clone())
+            } else {
+                Body::Intrinsic
+            },
             attributes: Attributes::default(),
             is_library: module == ModuleId::PRELUDE,
             is_root: module != ModuleId::PRELUDE && self.signatures[id].generics.is_empty(),
@@ -90,7 +96,13 @@ impl<'a> Checker<'a> {
         id
     }
 
-    fn param_type(&mut self, scope: TypeScope, function: &ast::Function, param: &'a ast::Param, receiver: Option<Ty>) -> Ty {
+    fn param_type(
+        &mut self,
+        scope: TypeScope,
+        function: &ast::Function,
+        param: &'a ast::Param,
+        receiver: Option<Ty>,
+    ) -> Ty {
         let span = param.pattern.span;
         if param.is_inout && !matches!(function.kind, FunctionKind::Plain | FunctionKind::Async) {
             let title = format!("a `{}` cannot have an `inout` parameter", function.kind.keywords());
@@ -124,9 +136,13 @@ impl<'a> Checker<'a> {
         };
         let result = clause(&syntax.result, "->", !is_generator, "name the type of its items with `yields`");
         let yields = clause(&syntax.yields, "yields", is_generator, "write `gen` before `fn`");
-        let receives = clause(&syntax.receives, "receives", syntax.kind == FunctionKind::Gen, "only a `gen fn` receives");
+        let receives =
+            clause(&syntax.receives, "receives", syntax.kind == FunctionKind::Gen, "only a `gen fn` receives");
         if let (Some(Ty::UNIT), Some(written)) = (receives, &syntax.receives) {
-            self.report(error("a generator cannot receive `()`", written.span, "nothing to send").help("leave out `receives ()`"));
+            self.report(
+                error("a generator cannot receive `()`", written.span, "nothing to send")
+                    .help("leave out `receives ()`"),
+            );
         }
         let (result, yields) = (result.unwrap_or(Ty::UNIT), yields.unwrap_or(Ty::UNIT));
         match syntax.kind {

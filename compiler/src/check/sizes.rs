@@ -34,8 +34,12 @@ impl Checker<'_> {
             let (ty, name) = (self.own_type(adt), self.adts[adt].name);
             if let Some(TyKind::Adt(cyclic, _)) = self.find_cycle(ty, &mut finished).map(|it| self.types.kind(it)) {
                 let name = self.adts[*cyclic].name;
-                let endless = error(format!("`{}` contains itself", name.text), name.span, "its values would have no end");
-                self.report(endless.help("a type may contain itself only through an enum, such as `Option`, or a growable array"));
+                let endless =
+                    error(format!("`{}` contains itself", name.text), name.span, "its values would have no end");
+                self.report(
+                    endless
+                        .help("a type may contain itself only through an enum, such as `Option`, or a growable array"),
+                );
             }
             self.check_size(ty, name.span);
         }
@@ -49,7 +53,9 @@ impl Checker<'_> {
                 None if finished.len() > self.adts.len() + MAX_INSTANCES => return None,
                 None => self.field_types(ty),
             },
-            kind @ (TyKind::Tuple(_) | TyKind::FixedArray(..)) if finished.get(&ty) != Some(&true) => kind.children().to_vec(),
+            kind @ (TyKind::Tuple(_) | TyKind::FixedArray(..)) if finished.get(&ty) != Some(&true) => {
+                kind.children().to_vec()
+            }
             _ => return None,
         };
         finished.insert(ty, false);

@@ -35,7 +35,8 @@ impl<'a> Checker<'a> {
             TypeKind::Array(element) => TyKind::Array(self.written_type(scope, element)),
             TypeKind::FixedArray(element, length) => {
                 let element = self.written_type(scope, element);
-                self.array_length(scope.module, length, &|_| false).map_or(TyKind::Error, |it| TyKind::FixedArray(element, it))
+                self.array_length(scope.module, length, &|_| false)
+                    .map_or(TyKind::Error, |it| TyKind::FixedArray(element, it))
             }
             TypeKind::Function { is_async, params, result } => TyKind::Fn(FnType {
                 is_async: *is_async,
@@ -107,7 +108,9 @@ impl<'a> Checker<'a> {
             }
             *text += close;
         };
-        let plain = |text: &mut String, open, parts: &[Ty], close: &str| list(text, open, &mut parts.iter().map(|&it| (it, false)), close);
+        let plain = |text: &mut String, open, parts: &[Ty], close: &str| {
+            list(text, open, &mut parts.iter().map(|&it| (it, false)), close)
+        };
         match self.types.kind(ty) {
             TyKind::Tuple(parts) => plain(text, "(", parts, if parts.len() == 1 { ",)" } else { ")" }),
             TyKind::Array(element) => plain(text, "[", &[*element], "]"),
@@ -118,7 +121,9 @@ impl<'a> Checker<'a> {
                 *text += &info.name.text;
                 match &args[..] {
                     [] => {}
-                    [yields, Ty::UNIT] if self.program.library_types.get("Gen") == Some(adt) => plain(text, "<", &[*yields], ">"),
+                    [yields, Ty::UNIT] if self.program.library_types.get("Gen") == Some(adt) => {
+                        plain(text, "<", &[*yields], ">")
+                    }
                     _ => plain(text, "<", args, ">"),
                 }
             }

@@ -39,7 +39,10 @@ pub enum ExprKind {
     /// An element of an array, a fixed array, a `Map` or a `Ptr`.
     Index(Box<Expr>, Box<Expr>),
     /// A tuple, struct or enum value: the variant, and the position and value of each field in the order written.
-    Construct { variant: usize, fields: Vec<(usize, Expr)> },
+    Construct {
+        variant: usize,
+        fields: Vec<(usize, Expr)>,
+    },
     Array(Vec<Expr>),
     /// `[v; N]`; the type has the length.
     Repeat(Box<Expr>),
@@ -54,23 +57,42 @@ pub enum ExprKind {
     /// `as`; the type is the target.
     Cast(Box<Expr>),
     /// `place = value`, or `place op= value`.
-    Assign { place: Box<Expr>, op: Option<BinaryOp>, value: Box<Expr> },
+    Assign {
+        place: Box<Expr>,
+        op: Option<BinaryOp>,
+        value: Box<Expr>,
+    },
     /// A call of a plain function, a `gen fn` or an `async gen fn`.
     Call(Call),
 
     Block(Block),
-    If { condition: Box<Expr>, then: Box<Expr>, otherwise: Option<Box<Expr>> },
+    If {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Option<Box<Expr>>,
+    },
     /// `match`, and `if let` with a last arm `_`.
-    Match { subject: Box<Expr>, arms: Vec<Arm> },
+    Match {
+        subject: Box<Expr>,
+        arms: Vec<Arm>,
+    },
     /// `loop`. `while` and `while let` are a `loop` around an `if` or a `match` whose other branch breaks.
     Loop(Box<Expr>),
-    For { pattern: Pattern, source: Box<ForSource>, body: Box<Expr> },
+    For {
+        pattern: Pattern,
+        source: Box<ForSource>,
+        body: Box<Expr>,
+    },
     Break(Option<Box<Expr>>),
     Continue,
     Return(Option<Box<Expr>>),
     /// Throws a `str` or an `Error`.
     Throw(Box<Expr>),
-    Try { body: Box<Expr>, error: Pattern, handler: Box<Expr> },
+    Try {
+        body: Box<Expr>,
+        error: Pattern,
+        handler: Box<Expr>,
+    },
 
     Await(Box<Awaited>, Meta),
     /// Spawns a call of an async function or of an async function value.
@@ -79,8 +101,16 @@ pub enum ExprKind {
     SpawnBlock(Closure),
     Yield(Option<Box<Expr>>, Meta),
     YieldFrom(Box<Expr>, Meta),
-    With { pattern: Option<Pattern>, call: Call, body: Box<Expr> },
-    Select { arms: Vec<SelectArm>, otherwise: Option<Box<Expr>>, meta: Meta },
+    With {
+        pattern: Option<Pattern>,
+        call: Call,
+        body: Box<Expr>,
+    },
+    Select {
+        arms: Vec<SelectArm>,
+        otherwise: Option<Box<Expr>>,
+        meta: Meta,
+    },
 }
 
 pub struct Insertion {
@@ -122,7 +152,11 @@ pub struct AwaiterMethods {
 }
 
 pub enum ForSource {
-    Range { start: Expr, end: Expr, inclusive: bool },
+    Range {
+        start: Expr,
+        end: Expr,
+        inclusive: bool,
+    },
     /// An array, a fixed array, a `Map` or a `Gen`.
     Items(Expr),
     /// `for await` over a `Stream` or a `Chan`.
@@ -211,6 +245,7 @@ impl UnaryOp {
 impl BinaryOp {
     pub fn symbol(self) -> &'static str {
         // In the order of the variants.
-        ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "&&", "||"][self as usize]
+        ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "&&", "||"]
+            [self as usize]
     }
 }

@@ -73,7 +73,9 @@ impl TyKind {
         match &mut self {
             TyKind::Tuple(parts) | TyKind::Adt(_, parts) => parts.iter_mut().for_each(change),
             TyKind::Array(element) | TyKind::FixedArray(element, _) => change(element),
-            TyKind::Fn(FnType { params, result, .. }) => params.iter_mut().map(|(ty, _)| ty).chain([result]).for_each(change),
+            TyKind::Fn(FnType { params, result, .. }) => {
+                params.iter_mut().map(|(ty, _)| ty).chain([result]).for_each(change)
+            }
             _ => {}
         }
         self

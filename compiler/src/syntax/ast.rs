@@ -42,10 +42,22 @@ pub struct Item {
 pub enum ItemKind {
     Use(Name),
     Const(Const),
-    Struct { name: Name, generics: Vec<Name>, fields: Vec<Field> },
-    Enum { name: Name, generics: Vec<Name>, variants: Vec<(Name, Vec<Type>)> },
+    Struct {
+        name: Name,
+        generics: Vec<Name>,
+        fields: Vec<Field>,
+    },
+    Enum {
+        name: Name,
+        generics: Vec<Name>,
+        variants: Vec<(Name, Vec<Type>)>,
+    },
     /// Each method is an [`ItemKind::Function`].
-    Impl { generics: Vec<Name>, target: Type, methods: Vec<Item> },
+    Impl {
+        generics: Vec<Name>,
+        target: Type,
+        methods: Vec<Item>,
+    },
     Function(Function),
 }
 
@@ -167,9 +179,17 @@ pub enum ExprKind {
     Path(Path),
     Tuple(Vec<Expr>),
     Array(Vec<Expr>),
-    Repeat { value: Box<Expr>, length: Box<Expr> },
+    Repeat {
+        value: Box<Expr>,
+        length: Box<Expr>,
+    },
     Struct(Path, Vec<(Name, Expr)>),
-    Closure { is_async: bool, params: Vec<Param>, result: Option<Box<Type>>, body: Box<Expr> },
+    Closure {
+        is_async: bool,
+        params: Vec<Param>,
+        result: Option<Box<Type>>,
+        body: Box<Expr>,
+    },
 
     /// The name of a tuple's field is its number.
     Field(Box<Expr>, Name),
@@ -181,8 +201,15 @@ pub enum ExprKind {
     Cast(Box<Expr>, Box<Type>),
     Assign(Option<BinaryOp>, Box<Expr>, Box<Expr>),
 
-    Block { statements: Vec<Stmt>, tail: Option<Box<Expr>> },
-    If { condition: Box<Condition>, then: Box<Expr>, otherwise: Option<Box<Expr>> },
+    Block {
+        statements: Vec<Stmt>,
+        tail: Option<Box<Expr>>,
+    },
+    If {
+        condition: Box<Condition>,
+        then: Box<Expr>,
+        otherwise: Option<Box<Expr>>,
+    },
     Match(Box<Expr>, Vec<Arm>),
     Loop(Box<Expr>),
     While(Box<Condition>, Box<Expr>),
@@ -191,13 +218,21 @@ pub enum ExprKind {
     Continue,
     Return(Option<Box<Expr>>),
     Throw(Box<Expr>),
-    Try { body: Box<Expr>, error: Box<Pattern>, handler: Box<Expr> },
+    Try {
+        body: Box<Expr>,
+        error: Box<Pattern>,
+        handler: Box<Expr>,
+    },
 
     Await(Box<Expr>),
     Spawn(Box<Expr>),
     Yield(Option<Box<Expr>>),
     YieldFrom(Box<Expr>),
-    With { pattern: Option<Box<Pattern>>, call: Box<Expr>, body: Box<Expr> },
+    With {
+        pattern: Option<Box<Pattern>>,
+        call: Box<Expr>,
+        body: Box<Expr>,
+    },
     Select(Vec<SelectArm>),
     Attributed(Vec<Attribute>, Box<Expr>),
 }

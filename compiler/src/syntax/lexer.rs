@@ -156,7 +156,10 @@ impl Scanner<'_> {
         let next = loop {
             match rest[at..] {
                 [b'\\', b'u', b'{', ..] => {
-                    at += 3 + rest[at + 3..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+                    at += 3 + rest[at + 3..]
+                        .iter()
+                        .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
+                        .count();
                     at += usize::from(rest.get(at) == Some(&b'}'));
                 }
                 [b'\\', _, ..] => at += 2,

@@ -129,7 +129,9 @@ impl Printer {
             Unary(op, operand) => self.over(format!("unary {}", op.symbol()), [&**operand]),
             Binary(op, left, right) => self.over(format!("binary {}", op.symbol()), [&**left, right]),
             Cast(value, target) => self.over(format!("as {}", ty(target)), [&**value]),
-            Assign(op, place, value) => self.over(format!("assign {}=", op.map_or("", BinaryOp::symbol)), [&**place, value]),
+            Assign(op, place, value) => {
+                self.over(format!("assign {}=", op.map_or("", BinaryOp::symbol)), [&**place, value])
+            }
             Block { statements, tail } => self.node("block", |printer| {
                 statements.iter().for_each(|statement| printer.statement(statement));
                 tail.iter().for_each(|tail| printer.expr(tail));
@@ -146,13 +148,17 @@ impl Printer {
             }),
             Loop(body) => self.over("loop", [&**body]),
             While(test, body) => self.over(format!("while{}", binding(test.pattern.as_ref())), [&test.value, body]),
-            For(it) => self.node(format!("for {}{}", only_if(it.is_await, "await "), pattern(&it.pattern)), |printer| {
-                match &it.end {
-                    Some((inclusive, end)) => printer.over(format!("range ..{}", only_if(*inclusive, "=")), [&it.source, end]),
-                    None => printer.expr(&it.source),
-                }
-                printer.expr(&it.body);
-            }),
+            For(it) => {
+                self.node(format!("for {}{}", only_if(it.is_await, "await "), pattern(&it.pattern)), |printer| {
+                    match &it.end {
+                        Some((inclusive, end)) => {
+                            printer.over(format!("range ..{}", only_if(*inclusive, "=")), [&it.source, end])
+                        }
+                        None => printer.expr(&it.source),
+                    }
+                    printer.expr(&it.body);
+                })
+            }
             Break(value) => self.over("break", value.as_deref()),
             Continue => self.leaf("continue"),
             Return(value) => self.over("return", value.as_deref()),

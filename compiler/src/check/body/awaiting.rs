@@ -16,9 +16,13 @@ impl<'a> BodyChecker<'_, 'a> {
         self.check_not_in_defer(keyword, span);
         let (label, help) = match self.frame.kind {
             FnKind::Async | FnKind::Stream { .. } => return,
-            FnKind::Gen { .. } => ("this generator is not `async`", "declare it as `async gen fn`, which makes a `Stream`"),
+            FnKind::Gen { .. } => {
+                ("this generator is not `async`", "declare it as `async gen fn`, which makes a `Stream`")
+            }
             FnKind::Once { .. } => ("a `once fn` cannot await", "await in the body of the `with` instead"),
-            FnKind::Plain if self.outer_frames.is_empty() => ("this function is not `async`", "declare it as `async fn`"),
+            FnKind::Plain if self.outer_frames.is_empty() => {
+                ("this function is not `async`", "declare it as `async fn`")
+            }
             FnKind::Plain => ("this closure is not `async`", "write `async` before its parameters"),
         };
         self.report(error(format!("`{keyword}` outside an async function"), span, label).help(help));
@@ -41,7 +45,13 @@ impl<'a> BodyChecker<'_, 'a> {
         }
     }
 
-    pub(super) fn await_operand(&mut self, operand: &'a ast::Expr, meta: Meta, expected: Option<Ty>, span: Span) -> Expr {
+    pub(super) fn await_operand(
+        &mut self,
+        operand: &'a ast::Expr,
+        meta: Meta,
+        expected: Option<Ty>,
+        span: Span,
+    ) -> Expr {
         self.check_may_await("await", span);
         let (awaited, ty) = match self.awaited(operand, expected) {
             Called::Async(call, result) => (Awaited::Call(call), result),
@@ -79,12 +89,15 @@ impl<'a> BodyChecker<'_, 'a> {
         let (resume, cancel) = (required("resume")?, find("cancel"));
 
         let waker = self.checker.library_type("Waker", Vec::new());
-        let (ready, _) = self.awaiter_method(value, ready, "ready(self) -> bool", |params, result| params.is_empty() && result == Ty::BOOL)?;
+        let (ready, _) = self.awaiter_method(value, ready, "ready(self) -> bool", |params, result| {
+            params.is_empty() && result == Ty::BOOL
+        })?;
         let form = "suspend(self, me: Waker)`, with no result or `-> bool` or `-> Waker";
         let (suspend, _) = self.awaiter_method(value, suspend, form, |params, result| {
             (park.is_some() || params == [(waker, false)]) && [Ty::UNIT, Ty::BOOL, waker].contains(&result)
         })?;
-        let (resume, result) = self.awaiter_method(value, resume, "resume(self) -> T", |params, _| params.is_empty())?;
+        let (resume, result) =
+            self.awaiter_method(value, resume, "resume(self) -> T", |params, _| params.is_empty())?;
         let cancel = cancel.map(|cancel| {
             self.awaiter_method(value, cancel, "cancel(self)` or `cancel(self, woken: bool)", |params, result| {
                 matches!(params, [] | [(Ty::BOOL, false)]) && result == Ty::UNIT
@@ -115,7 +128,10 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     pub(super) fn spawn(&mut self, operand: &'a ast::Expr, expected: Option<Ty>, span: Span) -> Expr {
-        let hint = expected.and_then(|ty| self.as_library_type(ty)).filter(|(name, _)| *name == "Task").map(|(_, args)| args[0]);
+        let hint = expected
+            .and_then(|ty| self.as_library_type(ty))
+            .filter(|(name, _)| *name == "Task")
+            .map(|(_, args)| args[0]);
         let (kind, result) = if let ast::ExprKind::Block { .. } = operand.kind {
             let result = hint.unwrap_or_else(|| self.fresh(span));
             (ExprKind::SpawnBlock(self.spawn_block(operand, result)), result)
@@ -128,7 +144,9 @@ impl<'a> BodyChecker<'_, 'a> {
                 Called::Value(Expr { ty: Ty::ERROR, .. }) => return poisoned(span),
                 _ => {
                     let wrong = error("`spawn` takes an async call or a block", operand.span, "this is neither");
-                    return self.fail(wrong.help("write `spawn { ... }` around it; for a method of the task, write `(spawn f()).detach()`"));
+                    return self.fail(wrong.help(
+                        "write `spawn { ... }` around it; for a method of the task, write `(spawn f()).detach()`",
+                    ));
                 }
             }
         };
@@ -147,7 +165,8 @@ impl<'a> BodyChecker<'_, 'a> {
         for (arg, (_, is_inout)) in call.args.iter().zip(params) {
             self.oblige(Obligation::Meets(Need::Send), arg.ty, arg.span);
             if is_inout {
-                let outlives = error("`spawn` takes no `inout` argument", arg.span, "the task could outlive this place");
+                let outlives =
+                    error("`spawn` takes no `inout` argument", arg.span, "the task could outlive this place");
                 self.report(outlives.help("return the new value from the task, or share it in a `Cell`"));
             }
         }
@@ -162,13 +181,21 @@ impl<'a> BodyChecker<'_, 'a> {
                 self.report(dropped.help("keep it with `let _task = spawn ...;`, or write `(spawn ...).detach();`"));
             }
             ExprKind::Block(Block { tail: Some(tail), .. }) => self.check_discarded(tail),
-            ExprKind::If { then, otherwise: Some(otherwise), .. } => [then, otherwise].iter().for_each(|it| self.check_discarded(it)),
+            ExprKind::If { then, otherwise: Some(otherwise), .. } => {
+                [then, otherwise].iter().for_each(|it| self.check_discarded(it))
+            }
             ExprKind::Match { arms, .. } => arms.iter().for_each(|arm| self.check_discarded(&arm.body)),
             _ => {}
         }
     }
 
-    pub(super) fn select(&mut self, written: &'a [ast::SelectArm], meta: Meta, expected: Option<Ty>, span: Span) -> Expr {
+    pub(super) fn select(
+        &mut self,
+        written: &'a [ast::SelectArm],
+        meta: Meta,
+        expected: Option<Ty>,
+        span: Span,
+    ) -> Expr {
         self.check_may_await("select", span);
         let (mut arms, mut otherwise, mut branches) = (Vec::new(), None, Branches::new(expected));
         for it in written {
@@ -203,7 +230,10 @@ impl<'a> BodyChecker<'_, 'a> {
                 if let Some(&function) = library.get(&format!("{}_arm", called.name)).filter(|_| called.is_library) {
                     let instance = Instance { function, ..instance };
                     let ty = self.function_type(&instance).result;
-                    return (Expr { kind: ExprKind::Call(Call { callee: Callee::Direct(instance), args }), ty, span }, result);
+                    return (
+                        Expr { kind: ExprKind::Call(Call { callee: Callee::Direct(instance), args }), ty, span },
+                        result,
+                    );
                 }
             }
             Called::Value(Expr { ty: Ty::ERROR, .. }) => return (poisoned(span), Ty::ERROR),

@@ -58,7 +58,9 @@ impl<'a> BodyChecker<'_, 'a> {
                     let instance = self.instantiate(function, span);
                     return self.direct_call(instance, None, args, usage, span);
                 }
-                Some(Value::Variant(adt, variant)) => return Called::Value(self.construct(adt, variant, args, usage, span)),
+                Some(Value::Variant(adt, variant)) => {
+                    return Called::Value(self.construct(adt, variant, args, usage, span));
+                }
                 Some(Value::Constant(_)) => {}
                 None => return self.abandon_call(args, span),
             }
@@ -82,7 +84,14 @@ impl<'a> BodyChecker<'_, 'a> {
         Called::Value(poisoned(span))
     }
 
-    fn method_call(&mut self, receiver: &'a ast::Expr, name: &ast::Name, args: &'a [ast::Arg], usage: Usage, span: Span) -> Called {
+    fn method_call(
+        &mut self,
+        receiver: &'a ast::Expr,
+        name: &ast::Name,
+        args: &'a [ast::Arg],
+        usage: Usage,
+        span: Span,
+    ) -> Called {
         let receiver = self.infer(receiver);
         let ty = self.known_type(&receiver, "to find its method");
         if matches!(self.kind(ty), TyKind::FixedArray(..)) && name.text == "len" && args.is_empty() {
@@ -96,7 +105,9 @@ impl<'a> BodyChecker<'_, 'a> {
             }
             return self.abandon_call(args, span);
         };
-        if let (Some(("Gen", generics)), "send", false) = (self.as_library_type(ty), &*name.text, self.module == ModuleId::PRELUDE) {
+        if let (Some(("Gen", generics)), "send", false) =
+            (self.as_library_type(ty), &*name.text, self.module == ModuleId::PRELUDE)
+        {
             self.oblige(Obligation::Receives, generics[1], name.span);
         }
         let instance = self.instantiate(method, span);
@@ -106,18 +117,29 @@ impl<'a> BodyChecker<'_, 'a> {
     fn report_unknown_method(&mut self, ty: Ty, owner: Option<Owner>, name: &ast::Name, lacks_self: bool) {
         let title = format!("`{}` has no method `{}`", self.show(ty), name.text);
         let hint = match owner {
-            Some(owner) if lacks_self => Some(format!("it takes no `self`; write `{}::{}(...)`", self.checker.owner_name(owner), name.text)),
+            Some(owner) if lacks_self => {
+                Some(format!("it takes no `self`; write `{}::{}(...)`", self.checker.owner_name(owner), name.text))
+            }
             Some(Owner::Adt(adt)) if self.field_position(adt, &name.text).is_some() => {
                 Some(format!("it is a field; call a function in a field as `(x.{})(...)`", name.text))
             }
-            _ if matches!(self.kind(ty), TyKind::FixedArray(..)) => Some("a fixed array has only indexing, `len()` and `for`".to_owned()),
+            _ if matches!(self.kind(ty), TyKind::FixedArray(..)) => {
+                Some("a fixed array has only indexing, `len()` and `for`".to_owned())
+            }
             _ => None,
         };
         let known = owner.into_iter().flat_map(|owner| self.checker.method_names(self.module, owner));
         self.report(self.checker.not_found(title, name, hint.as_deref().or(suggest::for_method(&name.text)), known));
     }
 
-    fn direct_call(&mut self, instance: Instance, receiver: Option<Expr>, args: &'a [ast::Arg], usage: Usage, span: Span) -> Called {
+    fn direct_call(
+        &mut self,
+        instance: Instance,
+        receiver: Option<Expr>,
+        args: &'a [ast::Arg],
+        usage: Usage,
+        span: Span,
+    ) -> Called {
         let (function, mut ty) = (instance.function, self.function_type(&instance));
         let diverges = self.checker.program.functions[function].attributes.diverges;
         if diverges {
@@ -130,15 +152,26 @@ impl<'a> BodyChecker<'_, 'a> {
         called
     }
 
-    fn finish_call(&mut self, callee: Callee, ty: FnType, receiver: Option<Expr>, args: &'a [ast::Arg], usage: Usage, span: Span) -> Called {
-        let declared = if let Callee::Direct(it) = &callee { Some(&self.checker.signatures[it.function]) } else { None };
+    fn finish_call(
+        &mut self,
+        callee: Callee,
+        ty: FnType,
+        receiver: Option<Expr>,
+        args: &'a [ast::Arg],
+        usage: Usage,
+        span: Span,
+    ) -> Called {
+        let declared =
+            if let Callee::Direct(it) = &callee { Some(&self.checker.signatures[it.function]) } else { None };
         let is_once = declared.is_some_and(|signature| signature.syntax.kind == ast::FunctionKind::Once);
         let params = &ty.params[usize::from(receiver.is_some())..];
         if params.len() != args.len() {
             let mut wrong = wrong_count("function", params.len(), args.len(), span);
             match declared {
                 Some(it) if it.module != ModuleId::PRELUDE => wrong = wrong.label(it.syntax.name.span, "declared here"),
-                Some(it) if it.syntax.name.text.contains("print") => wrong = wrong.help("insert values into one string: \"x is {x}\""),
+                Some(it) if it.syntax.name.text.contains("print") => {
+                    wrong = wrong.help("insert values into one string: \"x is {x}\"")
+                }
                 _ => {}
             }
             self.report(wrong);
@@ -173,18 +206,24 @@ impl<'a> BodyChecker<'_, 'a> {
         let span = arg.value.span;
         match (arg.is_inout, is_inout) {
             (false, true) => self.report(
-                error("this argument must be marked `inout`", span, "the function can change it").help("write `inout` before it"),
+                error("this argument must be marked `inout`", span, "the function can change it")
+                    .help("write `inout` before it"),
             ),
-            (true, false) => self.report(error("this parameter is not `inout`", span, "the function gets a copy").help("remove `inout`")),
+            (true, false) => self.report(
+                error("this parameter is not `inout`", span, "the function gets a copy").help("remove `inout`"),
+            ),
             _ => {}
         }
     }
 
     fn construct(&mut self, adt: AdtId, variant: usize, args: &'a [ast::Arg], usage: Usage, span: Span) -> Expr {
-        let (ty, generics) = self.fresh_adt(adt, if let Usage::Value(expected) = usage { expected } else { None }, span);
+        let (ty, generics) =
+            self.fresh_adt(adt, if let Usage::Value(expected) = usage { expected } else { None }, span);
         let field_types = self.checker.variant_field_types(adt, variant, &generics);
         if field_types.is_empty() {
-            return self.fail(error("this variant has no fields", span, "so it is not called").help("leave the parentheses out"));
+            return self.fail(
+                error("this variant has no fields", span, "so it is not called").help("leave the parentheses out"),
+            );
         } else if field_types.len() != args.len() {
             return self.fail(wrong_count("variant", field_types.len(), args.len(), span));
         }

@@ -27,7 +27,8 @@ impl<'a> BodyChecker<'_, 'a> {
             Some(&function) => function,
             None => self.make_constructor(adt, variant),
         };
-        let ty = FnType { is_async: false, params: fields.into_iter().map(|field| (field, false)).collect(), result: ty };
+        let ty =
+            FnType { is_async: false, params: fields.into_iter().map(|field| (field, false)).collect(), result: ty };
         Expr { kind: ExprKind::FunctionValue(Instance { function, args }), ty: self.intern(TyKind::Fn(ty)), span }
     }
 
@@ -37,12 +38,24 @@ impl<'a> BodyChecker<'_, 'a> {
         let span = declared.span;
         let (mut locals, mut params, mut fields) = (PrimaryMap::new(), Vec::new(), Vec::new());
         for (position, &(_, ty)) in declared.variants[variant].fields.iter().enumerate() {
-            let local = locals.push(Local { name: format!("field{position}"), ty, span, is_mutable: false, changed_at: Vec::new() });
-            params.push(Param { pattern: Pattern { kind: PatternKind::Binding(local), ty, span }, mode: ParamMode::Borrowed });
+            let local = locals.push(Local {
+                name: format!("field{position}"),
+                ty,
+                span,
+                is_mutable: false,
+                changed_at: Vec::new(),
+            });
+            params.push(Param {
+                pattern: Pattern { kind: PatternKind::Binding(local), ty, span },
+                mode: ParamMode::Borrowed,
+            });
             fields.push((position, Expr { kind: ExprKind::Local(local), ty, span }));
         }
         let function = Function {
-            name: format!("{}{}.{}", self.checker.modules[module].prefix, declared.name, declared.variants[variant].name),
+            name: format!(
+                "{}{}.{}",
+                self.checker.modules[module].prefix, declared.name, declared.variants[variant].name
+            ),
             span,
             kind: FnKind::Plain,
             params,
@@ -73,7 +86,8 @@ impl<'a> BodyChecker<'_, 'a> {
             None if expected == Some(Ty::ERROR) => Ty::ERROR,
             None => self.fresh(span),
         };
-        let param_types: Vec<_> = params.iter().map(|it| (written_or_fresh(it.ty.as_ref(), it.pattern.span), it.is_inout)).collect();
+        let param_types: Vec<_> =
+            params.iter().map(|it| (written_or_fresh(it.ty.as_ref(), it.pattern.span), it.is_inout)).collect();
         let result = written_or_fresh(result, body.span);
         let mut ty = self.intern(TyKind::Fn(FnType { is_async, params: param_types.clone(), result }));
         if let Some(expected) = expected.filter(|&expected| !self.unify(expected, ty)) {
@@ -98,7 +112,13 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     /// Makes a function of the parameters and the body that `contents` checks in `frame`.
-    fn inner_function(&mut self, name: String, frame: Frame, span: Span, contents: impl FnOnce(&mut Self) -> (Vec<Param>, Expr)) -> Closure {
+    fn inner_function(
+        &mut self,
+        name: String,
+        frame: Frame,
+        span: Span,
+        contents: impl FnOnce(&mut Self) -> (Vec<Param>, Expr),
+    ) -> Closure {
         let functions = &mut self.checker.program.functions;
         let function = functions.push(Function {
             name: format!("{}.{name}", functions[self.function].name),

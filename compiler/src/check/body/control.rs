@@ -47,7 +47,13 @@ impl<'a> BodyChecker<'_, 'a> {
         guard.map(|guard| self.skippable(|this| this.expect(guard, Ty::BOOL)).0)
     }
 
-    pub(super) fn block(&mut self, statements: &'a [ast::Stmt], tail: Option<&'a ast::Expr>, expected: Option<Ty>, span: Span) -> Expr {
+    pub(super) fn block(
+        &mut self,
+        statements: &'a [ast::Stmt],
+        tail: Option<&'a ast::Expr>,
+        expected: Option<Ty>,
+        span: Span,
+    ) -> Expr {
         let (block, diverges) = self.skippable(|this| {
             this.scoped(|this| Block {
                 statements: statements.iter().map(|statement| this.statement(statement)).collect(),
@@ -80,15 +86,23 @@ impl<'a> BodyChecker<'_, 'a> {
                 let value = self.expr(&it.value, written);
                 let first_local = self.frame.locals.len();
                 let pattern = self.pattern(&it.pattern, written.unwrap_or(value.ty), it.is_var);
-                self.frame.let_bound.extend((first_local..self.frame.locals.len()).map(|index| LocalId::from_u32(index as u32)));
+                self.frame
+                    .let_bound
+                    .extend((first_local..self.frame.locals.len()).map(|index| LocalId::from_u32(index as u32)));
                 if matches!(pattern.kind, PatternKind::Wildcard) {
                     self.check_discarded(&value);
                 }
                 Stmt::Let(pattern, value)
             }
             ast::Stmt::Defer(body) => {
-                if self.frame.enclosing.iter().filter(|it| matches!(it, Enclosing::Defer)).count() == MAX_DEFER_NESTING as usize {
-                    self.report(error("`defer` is nested too deeply", body.span, format!("the limit is {MAX_DEFER_NESTING} levels")));
+                if self.frame.enclosing.iter().filter(|it| matches!(it, Enclosing::Defer)).count()
+                    == MAX_DEFER_NESTING as usize
+                {
+                    self.report(error(
+                        "`defer` is nested too deeply",
+                        body.span,
+                        format!("the limit is {MAX_DEFER_NESTING} levels"),
+                    ));
                 }
                 let (body, _) = self.inside(Enclosing::Defer, |this| this.skippable(|this| this.infer(body)).0);
                 self.check_discarded(&body);
@@ -110,7 +124,9 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     pub(super) fn loop_body(&mut self, body: &'a ast::Expr, ty: Option<Ty>) -> (Expr, bool) {
-        self.inside(Enclosing::Loop { ty, has_break: false }, |this| this.skippable(|this| this.expect(body, Ty::UNIT)).0)
+        self.inside(Enclosing::Loop { ty, has_break: false }, |this| {
+            this.skippable(|this| this.expect(body, Ty::UNIT)).0
+        })
     }
 
     fn test(&mut self, condition: &'a ast::Condition) -> Test {
@@ -132,7 +148,9 @@ impl<'a> BodyChecker<'_, 'a> {
             branches = Branches { ty: Some(Ty::UNIT), all_diverge: false };
             if let Some(expected) = expected.filter(|&expected| !self.unify(expected, Ty::UNIT)) {
                 let label = format!("expected `{}`, but without an `else` it gives `()`", self.show(expected));
-                branches.ty = Some(self.fail(error("this `if` has no `else`", span, label).help("add an `else` with a value")).ty);
+                branches.ty = Some(
+                    self.fail(error("this `if` has no `else`", span, label).help("add an `else` with a value")).ty,
+                );
             }
         }
         let (test, then) = self.scoped(|this| (this.test(condition), this.branch(&mut branches, then)));
@@ -140,7 +158,13 @@ impl<'a> BodyChecker<'_, 'a> {
         Expr { kind: two_way(test, then, otherwise, span), ty: self.join(branches), span }
     }
 
-    pub(super) fn matching(&mut self, subject: &'a ast::Expr, arms: &'a [ast::Arm], expected: Option<Ty>, span: Span) -> Expr {
+    pub(super) fn matching(
+        &mut self,
+        subject: &'a ast::Expr,
+        arms: &'a [ast::Arm],
+        expected: Option<Ty>,
+        span: Span,
+    ) -> Expr {
         let subject = Box::new(self.infer(subject));
         let mut branches = Branches::new(expected);
         let arm = |arm: &'a ast::Arm| {
@@ -175,9 +199,17 @@ impl<'a> BodyChecker<'_, 'a> {
         let wrong = match self.frame.enclosing.last_mut() {
             Some(Enclosing::Loop { ty, has_break }) => return Some((*ty, has_break)),
             Some(Enclosing::Defer) => jump_from_defer(keyword, span),
-            Some(Enclosing::WhileCondition) => error(format!("`{keyword}` in the condition of a `while`"), span, "not in its body"),
-            None if self.outer_frames.is_empty() => error(format!("`{keyword}` outside a loop"), span, "no loop is around it"),
-            None => error(format!("`{keyword}` outside a loop"), span, "a closure or `spawn` block is a function of its own"),
+            Some(Enclosing::WhileCondition) => {
+                error(format!("`{keyword}` in the condition of a `while`"), span, "not in its body")
+            }
+            None if self.outer_frames.is_empty() => {
+                error(format!("`{keyword}` outside a loop"), span, "no loop is around it")
+            }
+            None => error(
+                format!("`{keyword}` outside a loop"),
+                span,
+                "a closure or `spawn` block is a function of its own",
+            ),
         };
         self.checker.report(wrong);
         None
@@ -216,7 +248,11 @@ impl<'a> BodyChecker<'_, 'a> {
         if self.is_in_defer() {
             self.report(jump_from_defer("return", span));
         }
-        Expr { kind: ExprKind::Return(self.optional_value(value, self.frame.result, span)), ty: self.never(expected), span }
+        Expr {
+            kind: ExprKind::Return(self.optional_value(value, self.frame.result, span)),
+            ty: self.never(expected),
+            span,
+        }
     }
 
     pub(super) fn throw(&mut self, value: &'a ast::Expr, expected: Option<Ty>, span: Span) -> Expr {
@@ -236,7 +272,8 @@ impl<'a> BodyChecker<'_, 'a> {
         let mut branches = Branches::new(expected);
         let body = Box::new(self.branch(&mut branches, body));
         let error_type = self.checker.library_type("Error", Vec::new());
-        let (error, handler) = self.scoped(|this| (this.pattern(error, error_type, false), this.branch(&mut branches, handler)));
+        let (error, handler) =
+            self.scoped(|this| (this.pattern(error, error_type, false), this.branch(&mut branches, handler)));
         Expr { kind: ExprKind::Try { body, error, handler: Box::new(handler) }, ty: self.join(branches), span }
     }
 }
@@ -257,5 +294,6 @@ fn end_of(span: Span) -> Span {
 }
 
 fn jump_from_defer(keyword: &str, span: Span) -> Diagnostic {
-    error(format!("`{keyword}` cannot leave a `defer`"), span, "a `defer` runs to its end").help("use `if` to skip the rest of it")
+    error(format!("`{keyword}` cannot leave a `defer`"), span, "a `defer` runs to its end")
+        .help("use `if` to skip the rest of it")
 }

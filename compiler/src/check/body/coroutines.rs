@@ -18,7 +18,9 @@ impl<'a> BodyChecker<'_, 'a> {
         self.report(match self.frame.kind {
             FnKind::Gen { yields, receives } => return (yields, receives),
             FnKind::Stream { yields } | FnKind::Once { yields } => return (yields, None),
-            _ if self.outer_frames.is_empty() => misplaced("this function is not `gen`").help("declare it as `gen fn f() yields T`"),
+            _ if self.outer_frames.is_empty() => {
+                misplaced("this function is not `gen`").help("declare it as `gen fn f() yields T`")
+            }
             _ => misplaced("a closure or `spawn` block is a function of its own"),
         });
         (Ty::ERROR, None)
@@ -26,13 +28,21 @@ impl<'a> BodyChecker<'_, 'a> {
 
     pub(super) fn yield_value(&mut self, value: Option<&'a ast::Expr>, meta: Meta, span: Span) -> Expr {
         let (yields, receives) = self.yield_types(span);
-        Expr { kind: ExprKind::Yield(self.optional_value(value, yields, span), meta), ty: receives.unwrap_or(Ty::UNIT), span }
+        Expr {
+            kind: ExprKind::Yield(self.optional_value(value, yields, span), meta),
+            ty: receives.unwrap_or(Ty::UNIT),
+            span,
+        }
     }
 
     pub(super) fn yield_from(&mut self, source: &'a ast::Expr, meta: Meta, span: Span) -> Expr {
         let (yields, receives) = self.yield_types(span);
         if receives.is_some() {
-            self.report(error("a generator that receives cannot `yield from`", span, "what is sent would have nowhere to go"));
+            self.report(error(
+                "a generator that receives cannot `yield from`",
+                span,
+                "what is sent would have nowhere to go",
+            ));
         } else if matches!(self.frame.kind, FnKind::Once { .. }) {
             self.report(error("a `once fn` cannot `yield from`", span, "it yields exactly once"));
         }
@@ -48,7 +58,10 @@ impl<'a> BodyChecker<'_, 'a> {
             _ if ty == Ty::ERROR => ty,
             _ => {
                 let title = format!("cannot `yield from` `{}`", self.show(ty));
-                self.fail(error(title, source.span, "not a `Gen` or a `Stream`").help("write `for x in xs { yield x; }`")).ty
+                self.fail(
+                    error(title, source.span, "not a `Gen` or a `Stream`").help("write `for x in xs { yield x; }`"),
+                )
+                .ty
             }
         };
         self.require(yields, item, source.span);
@@ -58,7 +71,8 @@ impl<'a> BodyChecker<'_, 'a> {
     /// What a `Gen` with these arguments yields, for a `consumer` that sends nothing.
     fn generator_item(&mut self, args: &[Ty], consumer: &str, span: Span) -> Ty {
         if !self.unify(args[1], Ty::UNIT) {
-            let receives = error(format!("{consumer} does not accept a generator that receives"), span, "this one receives");
+            let receives =
+                error(format!("{consumer} does not accept a generator that receives"), span, "this one receives");
             self.report(receives.help("start it with `next()`, and continue it with `send(v)`"));
         }
         args[0]
@@ -71,7 +85,11 @@ impl<'a> BodyChecker<'_, 'a> {
         let (source, item) = match &walk.end {
             Some((inclusive, end)) => {
                 if walk.is_await {
-                    self.report(error("a range is not awaited", walk.source.span.to(end.span), "walk it with plain `for`"));
+                    self.report(error(
+                        "a range is not awaited",
+                        walk.source.span.to(end.span),
+                        "walk it with plain `for`",
+                    ));
                 }
                 let (start, end) = (self.expect(&walk.source, Ty::INT), self.expect(end, Ty::INT));
                 (ForSource::Range { start, end, inclusive: *inclusive }, Ty::INT)
@@ -82,7 +100,8 @@ impl<'a> BodyChecker<'_, 'a> {
                 (if walk.is_await { ForSource::Awaited(source, meta) } else { ForSource::Items(source) }, item)
             }
         };
-        let (pattern, body) = self.scoped(|this| (this.pattern(&walk.pattern, item, false), this.loop_body(&walk.body, None).0));
+        let (pattern, body) =
+            self.scoped(|this| (this.pattern(&walk.pattern, item, false), this.loop_body(&walk.body, None).0));
         Expr { kind: ExprKind::For { pattern, source: Box::new(source), body: Box::new(body) }, ty: Ty::UNIT, span }
     }
 
@@ -107,7 +126,9 @@ impl<'a> BodyChecker<'_, 'a> {
         if must_await != is_await {
             let (right, wrong) = if must_await { ("for await", "for") } else { ("for", "for await") };
             let title = format!("`{}` is not read with `{wrong}`", self.show(ty));
-            self.report(error(title, source.span, format!("this needs `{right}`")).help(format!("write `{right} x in ...`")));
+            self.report(
+                error(title, source.span, format!("this needs `{right}`")).help(format!("write `{right} x in ...`")),
+            );
         }
         item
     }
@@ -125,7 +146,12 @@ impl<'a> BodyChecker<'_, 'a> {
             Called::Value(Expr { ty: Ty::ERROR, .. }) => (None, Ty::ERROR),
             _ => (None, self.fail(error("`with` calls a `once fn`", call.span, "this is not a call of one")).ty),
         };
-        let (pattern, body) = self.scoped(|this| (pattern.map(|it| this.pattern(it, yields, false)), this.expr(body, expected)));
-        call.map_or(poisoned(span), |call| Expr { ty: body.ty, kind: ExprKind::With { pattern, call, body: Box::new(body) }, span })
+        let (pattern, body) =
+            self.scoped(|this| (pattern.map(|it| this.pattern(it, yields, false)), this.expr(body, expected)));
+        call.map_or(poisoned(span), |call| Expr {
+            ty: body.ty,
+            kind: ExprKind::With { pattern, call, body: Box::new(body) },
+            span,
+        })
     }
 }

@@ -56,7 +56,9 @@ impl<'a> BodyChecker<'_, 'a> {
             Syntax::Cast(value, target) => self.cast(value, target, span),
             Syntax::Assign(op, place, value) => self.assign(*op, place, value, span),
             Syntax::Block { statements, tail } => self.block(statements, tail.as_deref(), expected, span),
-            Syntax::If { condition, then, otherwise } => self.conditional(condition, then, otherwise.as_deref(), expected, span),
+            Syntax::If { condition, then, otherwise } => {
+                self.conditional(condition, then, otherwise.as_deref(), expected, span)
+            }
             Syntax::Match(subject, arms) => self.matching(subject, arms, expected, span),
             Syntax::Loop(body) => self.endless_loop(body, expected, span),
             Syntax::While(condition, body) => self.while_loop(condition, body, span),
@@ -74,7 +76,12 @@ impl<'a> BodyChecker<'_, 'a> {
         }
     }
 
-    fn with_attributes(&mut self, attributes: &'a [ast::Attribute], syntax: &'a ast::Expr, expected: Option<Ty>) -> Expr {
+    fn with_attributes(
+        &mut self,
+        attributes: &'a [ast::Attribute],
+        syntax: &'a ast::Expr,
+        expected: Option<Ty>,
+    ) -> Expr {
         let (meta, span) = (self.checker.meta(attributes), syntax.span);
         match &syntax.kind {
             Syntax::Await(operand) => self.await_operand(operand, meta, expected, span),
@@ -104,7 +111,10 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     pub(super) fn item_at(&mut self, path: &ast::Path) -> Option<Value> {
-        self.checker.resolve_value(self.module, path, self.variables.names()).map_err(|unknown| self.report(unknown)).ok()
+        self.checker
+            .resolve_value(self.module, path, self.variables.names())
+            .map_err(|unknown| self.report(unknown))
+            .ok()
     }
 
     fn path(&mut self, path: &ast::Path, span: Span) -> Expr {
@@ -112,7 +122,9 @@ impl<'a> BodyChecker<'_, 'a> {
             return Expr { kind: ExprKind::Local(local), ty: self.frame.locals[local].ty, span };
         }
         match self.item_at(path) {
-            Some(Value::Constant(index)) => self.checker.constant_value(index, None).map_or(poisoned(span), |it| literal(it, span)),
+            Some(Value::Constant(index)) => {
+                self.checker.constant_value(index, None).map_or(poisoned(span), |it| literal(it, span))
+            }
             Some(Value::Function(function)) => self.function_value(function, span),
             Some(Value::Variant(adt, variant)) => self.variant_value(adt, variant, span),
             None => poisoned(span),
@@ -124,7 +136,8 @@ impl<'a> BodyChecker<'_, 'a> {
             Some(TyKind::Tuple(hints)) if hints.len() == parts.len() => hints,
             _ => Vec::new(),
         };
-        let fields: Vec<_> = parts.iter().enumerate().map(|(at, part)| (at, self.expr(part, hints.get(at).copied()))).collect();
+        let fields: Vec<_> =
+            parts.iter().enumerate().map(|(at, part)| (at, self.expr(part, hints.get(at).copied()))).collect();
         let ty = self.intern(TyKind::Tuple(fields.iter().map(|(_, field)| field.ty).collect()));
         Expr { kind: ExprKind::Construct { variant: 0, fields }, ty, span }
     }

@@ -89,7 +89,8 @@ impl BodyChecker<'_, '_> {
     fn finish_function(&mut self, id: FnId, measured: &mut FxHashSet<Ty>) {
         let function = &mut self.checker.program.functions[id];
         let (mut params, mut locals) = (std::mem::take(&mut function.params), std::mem::take(&mut function.locals));
-        let (mut body, mut result, span) = (std::mem::replace(&mut function.body, Body::Intrinsic), function.result, function.span);
+        let (mut body, mut result, span) =
+            (std::mem::replace(&mut function.body, Body::Intrinsic), function.result, function.span);
         let mut finisher = Finisher { body: self, locals: &locals, measured };
         params.iter_mut().for_each(|param| finisher.irrefutable(&mut param.pattern));
         if let Body::Expr(value) = &mut body {
@@ -125,7 +126,10 @@ impl Finisher<'_, '_, '_> {
     fn instance(&mut self, instance: &mut Instance, span: Span) {
         instance.args.iter_mut().for_each(|arg| self.ty(arg, span));
         let checker = &mut *self.body.checker;
-        if self.body.module != ModuleId::PRELUDE && !instance.args.is_empty() && checker.signatures.is_valid(instance.function) {
+        if self.body.module != ModuleId::PRELUDE
+            && !instance.args.is_empty()
+            && checker.signatures.is_valid(instance.function)
+        {
             checker.generic_uses[self.body.function].push(Use { instance: instance.clone(), span });
         }
     }
@@ -157,7 +161,9 @@ impl Finisher<'_, '_, '_> {
             FunctionValue(instance) => self.instance(instance, span),
             Call(call) | Spawn(call) => self.call(call, span),
             Block(block) => self.block(block),
-            If { condition, then, otherwise } => self.all([&mut **condition, then].into_iter().chain(otherwise.as_deref_mut())),
+            If { condition, then, otherwise } => {
+                self.all([&mut **condition, then].into_iter().chain(otherwise.as_deref_mut()))
+            }
             Match { subject, arms } => self.matching(subject, arms),
             For { pattern, source, body } => {
                 match &mut **source {
@@ -213,7 +219,8 @@ impl Finisher<'_, '_, '_> {
         }
         let unguarded = arms.iter().filter(|arm| arm.guard.is_none()).map(|arm| &arm.pattern);
         if let Some(missing) = self.uncovered(subject.ty, unguarded, subject.span) {
-            let guards = if arms.iter().any(|arm| arm.guard.is_some()) { "; an arm with a guard covers nothing" } else { "" };
+            let guards =
+                if arms.iter().any(|arm| arm.guard.is_some()) { "; an arm with a guard covers nothing" } else { "" };
             let partial = error("this `match` is not exhaustive", subject.span, format!("`{missing}` is not covered"));
             self.body.report(partial.help(format!("add an arm `{missing} => ...`{guards}")));
         }
@@ -225,20 +232,27 @@ impl Finisher<'_, '_, '_> {
             && let Some(missing) = self.uncovered(pattern.ty, std::iter::once(&*pattern), pattern.span)
         {
             let partial = error("this pattern can fail", pattern.span, format!("`{missing}` is not covered"));
-            self.body.report(partial.help("use `match` or `if let`; a name that is a constant does not declare a variable"));
+            self.body
+                .report(partial.help("use `match` or `if let`; a name that is a constant does not declare a variable"));
         }
     }
 
     fn uncovered<'p>(&mut self, ty: Ty, patterns: impl Iterator<Item = &'p Pattern>, span: Span) -> Option<String> {
         let checker = &mut *self.body.checker;
-        if checker.types.summary(ty).has_error || checker.has_too_many_errors() { None } else { checker.uncovered(ty, patterns, span) }
+        if checker.types.summary(ty).has_error || checker.has_too_many_errors() {
+            None
+        } else {
+            checker.uncovered(ty, patterns, span)
+        }
     }
 
     fn pattern(&mut self, pattern: &mut Pattern) {
         self.ty(&mut pattern.ty, pattern.span);
         match &mut pattern.kind {
             PatternKind::Wildcard | PatternKind::Literal(_) => {}
-            PatternKind::Binding(local) => self.check_not_a_variant(&self.locals[*local].name, pattern.ty, pattern.span),
+            PatternKind::Binding(local) => {
+                self.check_not_a_variant(&self.locals[*local].name, pattern.ty, pattern.span)
+            }
             PatternKind::Tuple(parts) | PatternKind::Variant(_, parts) | PatternKind::Or(parts) => {
                 parts.iter_mut().for_each(|part| self.pattern(part));
             }
@@ -251,7 +265,11 @@ impl Finisher<'_, '_, '_> {
             && checker.program.adts[adt].kind == AdtKind::Enum
             && let Some(&variant) = checker.adts[adt].members.get(name)
         {
-            let misleading = error(format!("`{name}` is spelled like a variant"), span, "this would be a variable that matches anything");
+            let misleading = error(
+                format!("`{name}` is spelled like a variant"),
+                span,
+                "this would be a variable that matches anything",
+            );
             checker.report(misleading.help(format!("write `{}`", checker.variant_path(adt, variant))));
         }
     }

@@ -18,7 +18,8 @@ impl<'a> BodyChecker<'_, 'a> {
         let is_method = owner.is_some_and(|owner| self.checker.method(self.module, owner, &name.text).is_some());
         let hint = is_method.then(|| format!("it is a method; call it: `{}()`", name.text));
         let adt = if let Some(Owner::Adt(adt)) = owner { Some(adt) } else { None };
-        let fields = adt.into_iter().flat_map(|adt| self.checker.adts[adt].members.keys().map(move |&field| (adt, field)));
+        let fields =
+            adt.into_iter().flat_map(|adt| self.checker.adts[adt].members.keys().map(move |&field| (adt, field)));
         let known = fields.filter(|&(adt, field)| self.field_position(adt, field).is_some()).map(|(_, field)| field);
         self.checker.not_found(title, name, hint.as_deref().or(crate::check::suggest::for_method(&name.text)), known)
     }
@@ -34,7 +35,11 @@ impl<'a> BodyChecker<'_, 'a> {
         {
             let is_built_in = self.checker.adts[adt].module == ModuleId::PRELUDE && self.module != ModuleId::PRELUDE;
             if is_built_in && fields.iter().any(|field| !field.is_pub) {
-                return Err(error(format!("`{path}` cannot be made by a literal"), path.span(), "its fields are private"));
+                return Err(error(
+                    format!("`{path}` cannot be made by a literal"),
+                    path.span(),
+                    "its fields are private",
+                ));
             }
             return Ok((adt, fields));
         }
@@ -69,7 +74,9 @@ impl<'a> BodyChecker<'_, 'a> {
         if !missing.is_empty() {
             let names: Vec<_> = missing.iter().take(10).map(|(field, _)| format!("`{}`", field.name.text)).collect();
             let title = format!("this `{path}` lacks {}", counted(missing.len(), "field"));
-            self.report(error(title, span, format!("missing {}", names.join(", "))).help("a struct literal gives every field"));
+            self.report(
+                error(title, span, format!("missing {}", names.join(", "))).help("a struct literal gives every field"),
+            );
         }
         Expr { kind: ExprKind::Construct { variant: 0, fields }, ty, span }
     }
@@ -89,7 +96,9 @@ impl<'a> BodyChecker<'_, 'a> {
         let found = match self.kind(base_type) {
             TyKind::Error => return poisoned(span),
             TyKind::Tuple(parts) => name.text.parse().ok().and_then(|at: usize| Some((at, *parts.get(at)?))),
-            TyKind::Adt(adt, args) => self.field_position(adt, &name.text).map(|at| (at, self.declared_field_type(adt, at, &args))),
+            TyKind::Adt(adt, args) => {
+                self.field_position(adt, &name.text).map(|at| (at, self.declared_field_type(adt, at, &args)))
+            }
             _ => None,
         };
         match found {
@@ -110,7 +119,8 @@ impl<'a> BodyChecker<'_, 'a> {
             (_, Some(("Ptr", args))) => (Ty::INT, args[0]),
             (TyKind::Error, _) => (Ty::ERROR, Ty::ERROR),
             (kind, _) => {
-                let mut wrong = error(format!("`{}` cannot be indexed", self.show(base_type)), base.span, "not an array or a map");
+                let mut wrong =
+                    error(format!("`{}` cannot be indexed", self.show(base_type)), base.span, "not an array or a map");
                 wrong.help = match kind {
                     TyKind::Str => Some("index its `bytes()`, or take a part with `slice(start, end)`".to_owned()),
                     TyKind::Tuple(_) => Some("name a tuple's part as in `t.0`".to_owned()),

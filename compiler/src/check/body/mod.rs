@@ -73,7 +73,10 @@ struct Frame {
 
 enum Enclosing {
     /// Only `loop` has a type for its `break`s.
-    Loop { ty: Option<Ty>, has_break: bool },
+    Loop {
+        ty: Option<Ty>,
+        has_break: bool,
+    },
     WhileCondition,
     Defer,
 }
@@ -179,8 +182,11 @@ impl<'a> BodyChecker<'_, 'a> {
             return self.shallow(value.ty);
         }
         if !self.has_errors() {
-            let unknown = error(format!("the type must be known here, {purpose}"), value.span, "its type is not known yet");
-            self.report(unknown.help("types are inferred left to right; write the type where the variable is declared"));
+            let unknown =
+                error(format!("the type must be known here, {purpose}"), value.span, "its type is not known yet");
+            self.report(
+                unknown.help("types are inferred left to right; write the type where the variable is declared"),
+            );
         }
         self.unify(value.ty, Ty::ERROR);
         Ty::ERROR
@@ -216,18 +222,27 @@ impl<'a> BodyChecker<'_, 'a> {
     fn mismatch(&mut self, expected: Ty, found: Ty, span: Span) -> Diagnostic {
         let label = format!("expected `{}`, found `{}`", self.show(expected), self.show(found));
         let is_wrapped = |this: &mut Self, wrapper: &str, outer: Ty, inner: Ty| {
-            this.as_library_type(outer).is_some_and(|(name, args)| name == wrapper && this.resolve(args[0]) == this.resolve(inner))
+            this.as_library_type(outer)
+                .is_some_and(|(name, args)| name == wrapper && this.resolve(args[0]) == this.resolve(inner))
         };
         let help = match (self.kind(expected), self.kind(found)) {
-            (TyKind::Unknown(_), _) | (_, TyKind::Unknown(_)) => Some("a type cannot contain itself, except through an enum"),
-            (TyKind::Float, TyKind::Int) => Some("nothing converts by itself; write `as float`, or a literal like `1.0`"),
+            (TyKind::Unknown(_), _) | (_, TyKind::Unknown(_)) => {
+                Some("a type cannot contain itself, except through an enum")
+            }
+            (TyKind::Float, TyKind::Int) => {
+                Some("nothing converts by itself; write `as float`, or a literal like `1.0`")
+            }
             (TyKind::Int, TyKind::Float | TyKind::Byte) => Some("nothing converts by itself; write `as int`"),
             (TyKind::Byte, TyKind::Int) => Some("nothing converts by itself; write `as byte`, or a literal like b'a'"),
             (TyKind::Bool, TyKind::Int) => Some("compare it, as in `n != 0`"),
             (TyKind::FixedArray(..), TyKind::Array(_)) => Some("a fixed array is made only by `[v; N]`"),
-            (TyKind::Array(_), TyKind::FixedArray(..)) => Some("`[v; N]` is a fixed array; `filled(n, v)` makes a growable one"),
+            (TyKind::Array(_), TyKind::FixedArray(..)) => {
+                Some("`[v; N]` is a fixed array; `filled(n, v)` makes a growable one")
+            }
             _ if is_wrapped(self, "Option", expected, found) => Some("wrap it in `Some(...)`"),
-            _ if is_wrapped(self, "Option", found, expected) => Some("take the value out with `match`, `if let` or `unwrap()`"),
+            _ if is_wrapped(self, "Option", found, expected) => {
+                Some("take the value out with `match`, `if let` or `unwrap()`")
+            }
             _ if is_wrapped(self, "Task", found, expected) => Some("write `await` before the task to get its result"),
             (TyKind::Str, _) if self.shallow(found) != Ty::UNIT => Some("make a string by insertion, as in \"{x}\""),
             _ => None,

@@ -34,7 +34,11 @@ impl<'a> BodyChecker<'_, 'a> {
         let (value, ty) = (self.infer(value), self.written_type(target));
         if self.shallow(value.ty) == ty && matches!(ty, Ty::INT | Ty::FLOAT | Ty::BYTE) {
             // A copy, so that the result is not a place.
-            return Expr { kind: ExprKind::Block(Block { statements: Vec::new(), tail: Some(Box::new(value)) }), ty, span };
+            return Expr {
+                kind: ExprKind::Block(Block { statements: Vec::new(), tail: Some(Box::new(value)) }),
+                ty,
+                span,
+            };
         }
         self.oblige(Obligation::Cast(ty), value.ty, span);
         Expr { kind: ExprKind::Cast(Box::new(value)), ty, span }
@@ -63,7 +67,9 @@ impl<'a> BodyChecker<'_, 'a> {
     fn report_operator(&mut self, symbol: &str, ty: Ty, span: Span) {
         let help = match self.kind(ty) {
             TyKind::Byte => Some("a `byte` supports comparison and `as` only; convert it with `as int`"),
-            TyKind::Param(_) => Some("a generic value can be copied, compared with `==` and printed; pass a function for the rest"),
+            TyKind::Param(_) => {
+                Some("a generic value can be copied, compared with `==` and printed; pass a function for the rest")
+            }
             _ => None,
         };
         let shown = self.show(ty);

@@ -29,10 +29,20 @@ impl<'a> BodyChecker<'_, 'a> {
                 _ if !param.is_inout => return Param { pattern, mode: ParamMode::Borrowed },
                 PatternKind::Binding(_) => {}
                 PatternKind::Wildcard => {
-                    let unnamed = Local { name: "_".to_owned(), ty, span: pattern.span, is_mutable: true, changed_at: Vec::new() };
+                    let unnamed = Local {
+                        name: "_".to_owned(),
+                        ty,
+                        span: pattern.span,
+                        is_mutable: true,
+                        changed_at: Vec::new(),
+                    };
                     pattern.kind = PatternKind::Binding(self.frame.locals.push(unnamed));
                 }
-                _ => self.report(error("an `inout` parameter must be a name", pattern.span, "a pattern would only get a copy")),
+                _ => self.report(error(
+                    "an `inout` parameter must be a name",
+                    pattern.span,
+                    "a pattern would only get a copy",
+                )),
             }
             Param { pattern, mode: ParamMode::Inout }
         };
@@ -45,7 +55,9 @@ impl<'a> BodyChecker<'_, 'a> {
             Syntax::Wildcard => PatternKind::Wildcard,
             Syntax::Literal(value) => self.literal_pattern(value.clone(), ty, span),
             Syntax::Name(name) => match self.checker.unqualified_value(self.module, &name.text) {
-                Some(item @ (Value::Constant(_) | Value::Variant(..))) => self.item_pattern(Some(item), None, ty, span, bindings),
+                Some(item @ (Value::Constant(_) | Value::Variant(..))) => {
+                    self.item_pattern(Some(item), None, ty, span, bindings)
+                }
                 _ => self.binding(name, ty, bindings),
             },
             Syntax::Path(path, fields) => {
@@ -63,7 +75,9 @@ impl<'a> BodyChecker<'_, 'a> {
                         types
                     }
                 };
-                PatternKind::Tuple(parts.iter().zip(types).map(|(part, ty)| self.subpattern(part, ty, bindings)).collect())
+                PatternKind::Tuple(
+                    parts.iter().zip(types).map(|(part, ty)| self.subpattern(part, ty, bindings)).collect(),
+                )
             }
             Syntax::Or(alternatives) => self.alternatives(alternatives, ty, bindings),
         };
@@ -84,7 +98,10 @@ impl<'a> BodyChecker<'_, 'a> {
         };
         let first = &self.frame.locals[local];
         if is_repeated {
-            self.report(error(format!("`{}` is bound twice", name.text), name.span, "again here").label(first.span, "first here"));
+            self.report(
+                error(format!("`{}` is bound twice", name.text), name.span, "again here")
+                    .label(first.span, "first here"),
+            );
         } else {
             self.require(first.ty, ty, name.span);
         }
@@ -99,8 +116,14 @@ impl<'a> BodyChecker<'_, 'a> {
             let names = bindings.bound.split_off(start);
             let first = first.get_or_insert_with(|| names.clone());
             if let Some(name) = names.symmetric_difference(first).next() {
-                let uneven = error(format!("`{name}` is not bound in every alternative"), alternative.span, "differs from the first");
-                self.report(uneven.help("each side of a `|` binds the same names; a variant is written as `Type::Variant`"));
+                let uneven = error(
+                    format!("`{name}` is not bound in every alternative"),
+                    alternative.span,
+                    "differs from the first",
+                );
+                self.report(
+                    uneven.help("each side of a `|` binds the same names; a variant is written as `Type::Variant`"),
+                );
             }
         }
         bindings.bound.extend(first.into_iter().flatten());
@@ -131,8 +154,13 @@ impl<'a> BodyChecker<'_, 'a> {
                     let fields = written.iter().zip(types).map(|(field, ty)| self.subpattern(field, ty, bindings));
                     return PatternKind::Variant(variant, fields.collect());
                 }
-                let title = format!("`{}` has {}", self.checker.variant_path(adt, variant), counted(types.len(), "field"));
-                let help = if types.is_empty() { "leave the parentheses out" } else { "write `_` for a field that does not matter" };
+                let title =
+                    format!("`{}` has {}", self.checker.variant_path(adt, variant), counted(types.len(), "field"));
+                let help = if types.is_empty() {
+                    "leave the parentheses out"
+                } else {
+                    "write `_` for a field that does not matter"
+                };
                 self.report(error(title, span, format!("the pattern has {}", written.len())).help(help));
             }
             Some(_) => self.report(error("this cannot be a pattern", span, "not a variant or a constant")),

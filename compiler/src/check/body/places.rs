@@ -11,7 +11,13 @@ pub struct Reach {
 }
 
 impl<'a> BodyChecker<'_, 'a> {
-    pub(super) fn assign(&mut self, op: Option<BinaryOp>, place: &'a ast::Expr, value: &'a ast::Expr, span: Span) -> Expr {
+    pub(super) fn assign(
+        &mut self,
+        op: Option<BinaryOp>,
+        place: &'a ast::Expr,
+        value: &'a ast::Expr,
+        span: Span,
+    ) -> Expr {
         let place = self.infer(place);
         self.change(&place);
         let value = self.expect(value, place.ty);
@@ -38,7 +44,8 @@ impl<'a> BodyChecker<'_, 'a> {
                     base
                 }
                 _ => {
-                    let temporary = error("this cannot be changed", part.span, "a value, and not a place in a variable");
+                    let temporary =
+                        error("this cannot be changed", part.span, "a value, and not a place in a variable");
                     self.report(temporary.help("put it in a `var` first; for what is in a `Cell`, use `update`"));
                     return None;
                 }
@@ -56,13 +63,19 @@ impl<'a> BodyChecker<'_, 'a> {
     fn report_immutable(&mut self, root: LocalId, span: Span) {
         let Local { name, span: declared, .. } = &self.frame.locals[root];
         let (label, help) = if self.frame.captures.values().any(|&copy| copy == root) {
-            ("a closure or `spawn` block has only a copy of it", "share it in a `Cell`, or copy it into a `var` inside".to_owned())
+            (
+                "a closure or `spawn` block has only a copy of it",
+                "share it in a `Cell`, or copy it into a `var` inside".to_owned(),
+            )
         } else if self.frame.let_bound.contains(&root) {
             ("it is bound for good", "declare it with `var` instead of `let`".to_owned())
         } else if name == "self" {
             ("a parameter is like `let`", "take `inout self`".to_owned())
         } else {
-            ("it is bound for good, like a `let`", format!("copy it with `var {name} = {name};`, or make a parameter `inout`"))
+            (
+                "it is bound for good, like a `let`",
+                format!("copy it with `var {name} = {name};`, or make a parameter `inout`"),
+            )
         };
         self.report(error(format!("cannot change `{name}`"), span, label).label(*declared, "declared here").help(help));
     }
@@ -74,8 +87,11 @@ impl<'a> BodyChecker<'_, 'a> {
         for [outer, inner] in places.array_windows() {
             if outer.root == inner.root && inner.fields.starts_with(&outer.fields) {
                 let [first, second] = if outer.span.start < inner.span.start { [outer, inner] } else { [inner, outer] };
-                let overlap = error("two `inout` arguments may overlap", second.span, "this place").label(first.span, "and this one");
-                self.report(overlap.help("copy one into a `var` and assign it back; for two elements there is `xs.swap(i, j)`"));
+                let overlap = error("two `inout` arguments may overlap", second.span, "this place")
+                    .label(first.span, "and this one");
+                self.report(
+                    overlap.help("copy one into a `var` and assign it back; for two elements there is `xs.swap(i, j)`"),
+                );
             }
         }
     }

@@ -54,7 +54,13 @@ impl<'a> BodyChecker<'_, 'a> {
         for frame in frames {
             local = *frame.captures.entry(local).or_insert_with(|| {
                 self.obligations.push((Obligation::Meets(crate::check::needs::Need::Send), ty, name.span));
-                frame.locals.push(Local { name: name.text.clone(), ty, span, is_mutable: false, changed_at: Vec::new() })
+                frame.locals.push(Local {
+                    name: name.text.clone(),
+                    ty,
+                    span,
+                    is_mutable: false,
+                    changed_at: Vec::new(),
+                })
             });
         }
         Some(local)

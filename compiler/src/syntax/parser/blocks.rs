@@ -52,7 +52,8 @@ pub(super) fn block_like<'a>(rules: &Expressions<'a>) -> Rule<'a, Expr> {
             .map(|(pattern, value)| Box::new(Condition { pattern, value }))
             .boxed();
 
-        let guarded = after(Token::If, rules.expr.clone()).then_ignore(just(Token::FatArrow)).then(arm_body(body)).boxed();
+        let guarded =
+            after(Token::If, rules.expr.clone()).then_ignore(just(Token::FatArrow)).then(arm_body(body)).boxed();
         let arm = pattern.clone().then(guarded.clone()).map(|(pattern, (guard, body))| Arm { pattern, guard, body });
         let matching = group((any(), head.clone(), arms(arm.boxed())))
             .map(|(_, subject, arms)| ExprKind::Match(Box::new(subject), arms));
@@ -66,27 +67,33 @@ pub(super) fn block_like<'a>(rules: &Expressions<'a>) -> Rule<'a, Expr> {
         let select = any().ignore_then(arms(arm.boxed())).map(ExprKind::Select);
 
         let end = just(Token::DotDot).to(false).or(just(Token::DotDotEqual).to(true)).then(head.clone()).or_not();
-        let walk = group((any(), flag(Token::Await), pattern.clone(), just(Token::In), head.clone(), end, block.clone()))
-            .map(|(_, is_await, pattern, _, source, end, body)| {
-                ExprKind::For(Box::new(For { is_await, pattern, source, end, body: *body }))
-            });
-        let repeat = group((any(), condition.clone(), block.clone())).map(|(_, test, body)| ExprKind::While(test, body));
+        let walk =
+            group((any(), flag(Token::Await), pattern.clone(), just(Token::In), head.clone(), end, block.clone())).map(
+                |(_, is_await, pattern, _, source, end, body)| {
+                    ExprKind::For(Box::new(For { is_await, pattern, source, end, body: *body }))
+                },
+            );
+        let repeat =
+            group((any(), condition.clone(), block.clone())).map(|(_, test, body)| ExprKind::While(test, body));
         let attempt = group((any(), block.clone(), just(Token::Catch), pattern, block.clone()))
             .map(|(_, body, _, error, handler)| ExprKind::Try { body, error: Box::new(error), handler });
         let with = group((any(), binding.map(Box::new).or_not(), head, block.clone()))
             .map(|(_, pattern, call, body)| ExprKind::With { pattern, call: Box::new(call), body });
 
-        spanned(by_first_token(Expected::Expression, vec![
-            (&[Token::OpenBrace], contents),
-            (&[Token::If], conditional(condition, block.clone())),
-            (&[Token::While], repeat.boxed()),
-            (&[Token::For], walk.boxed()),
-            (&[Token::Loop], any().ignore_then(block).map(ExprKind::Loop).boxed()),
-            (&[Token::Match], matching.boxed()),
-            (&[Token::Try], attempt.boxed()),
-            (&[Token::With], with.boxed()),
-            (&[Token::Select], select.boxed()),
-        ]))
+        spanned(by_first_token(
+            Expected::Expression,
+            vec![
+                (&[Token::OpenBrace], contents),
+                (&[Token::If], conditional(condition, block.clone())),
+                (&[Token::While], repeat.boxed()),
+                (&[Token::For], walk.boxed()),
+                (&[Token::Loop], any().ignore_then(block).map(ExprKind::Loop).boxed()),
+                (&[Token::Match], matching.boxed()),
+                (&[Token::Try], attempt.boxed()),
+                (&[Token::With], with.boxed()),
+                (&[Token::Select], select.boxed()),
+            ],
+        ))
     })
     .boxed()
 }
@@ -139,10 +146,11 @@ fn terminated<'a>(body: Rule<'a, (Expr, bool)>, separator: Token) -> Rule<'a, (E
 /// An expression at the start of a statement or an arm, and whether it is block-like. There, as in Rust, a
 /// block-like expression is complete at its `}` unless a `.` follows.
 fn statement_expression<'a>(rules: &Expressions<'a>, block_like: Rule<'a, Expr>) -> Rule<'a, (Expr, bool)> {
-    let attributed = items::attributes().then(block_like).map_with(|(attributes, value), matched| match attributes.len() {
-        0 => value,
-        _ => Expr { kind: ExprKind::Attributed(attributes, Box::new(value)), span: span_of(matched) },
-    });
+    let attributed =
+        items::attributes().then(block_like).map_with(|(attributes, value), matched| match attributes.len() {
+            0 => value,
+            _ => Expr { kind: ExprKind::Attributed(attributes, Box::new(value)), span: span_of(matched) },
+        });
     let attributed = attributed.boxed();
     let (expr, suffixes, operators) = (rules.expr.clone(), rules.suffixes.clone(), rules.operators.clone());
     let statement = custom(move |input: &mut Cursor<'a, '_>| {
@@ -171,7 +179,9 @@ fn starts_block_like(mut tokens: &[Token]) -> bool {
 fn block<'a>(rules: &Expressions<'a>, body: Rule<'a, (Expr, bool)>) -> Rule<'a, ExprKind> {
     let value = rules.expr.clone().delimited_by(just(Token::Equal), just(Token::Semicolon));
     let binding = group((any(), patterns::single_pattern(), after(Token::Colon, rules.ty.clone()), value))
-        .map(|(keyword, pattern, ty, value)| Stmt::Let(Box::new(Let { is_var: keyword == Token::Var, pattern, ty, value })))
+        .map(|(keyword, pattern, ty, value)| {
+            Stmt::Let(Box::new(Let { is_var: keyword == Token::Var, pattern, ty, value }))
+        })
         .boxed();
     let simple = terminated(body, Token::Semicolon);
     let statement = custom(move |input: &mut Cursor<'a, '_>| match input.peek() {
@@ -198,7 +208,8 @@ fn next_statement(tokens: &[Token], start: usize, error: usize) -> usize {
     let mut depth = 0;
     for index in start..tokens.len() {
         let is_past = index >= error;
-        let continues = matches!(tokens.get(index + 1), Some(Token::Else | Token::Catch | Token::CloseParen | Token::Comma));
+        let continues =
+            matches!(tokens.get(index + 1), Some(Token::Else | Token::Catch | Token::CloseParen | Token::Comma));
         match tokens[index] {
             Token::OpenBrace => depth += 1,
             Token::CloseBrace if depth == 0 => return index,

@@ -52,7 +52,8 @@ impl Unexpected {
 
     fn describe_expected(&self) -> String {
         let parts = DESCRIPTIONS.iter().enumerate().filter(|&(bit, _)| self.parts & (1 << bit) != 0);
-        let tokens = Token::SPELLED.iter().chain(&[(Token::CloseInsertion, "}")]).filter(|(token, _)| self.wants(*token));
+        let tokens =
+            Token::SPELLED.iter().chain(&[(Token::CloseInsertion, "}")]).filter(|(token, _)| self.wants(*token));
         let mut all: Vec<_> = parts.map(|(_, text)| text.to_string()).collect();
         all.extend(tokens.map(|(_, text)| format!("`{text}`")));
         match all.pop() {
@@ -110,7 +111,8 @@ impl State<'_> {
         let hint = self.hint(error);
         let span = self.tokens.spans[error.at];
         let previous = self.tokens.spans[error.at.saturating_sub(1)];
-        let starts_line = previous.end <= span.start && self.text[previous.end as usize..span.start as usize].contains('\n');
+        let starts_line =
+            previous.end <= span.start && self.text[previous.end as usize..span.start as usize].contains('\n');
         if error.wants(Token::Semicolon) && starts_line {
             diagnostic = diagnostic.label(Span { start: previous.end, ..previous }, "add a `;` here");
         } else {
@@ -161,10 +163,14 @@ impl State<'_> {
             ("+", "+", _) => "write `+= 1`",
             ("==" | "!=", "=", _) => "compare with `==` or `!=`",
             (":", "=", _) | (_, ":", "=") => "declare a variable with `let x = 1;` or `var x = 1;`",
-            ("::", "<", _) => "generic arguments are inferred; give the variable a type, as in `let c: Chan<int> = ...`",
+            ("::", "<", _) => {
+                "generic arguments are inferred; give the variable a type, as in `let c: Chan<int> = ...`"
+            }
             (_, "Self", _) => "write the type's name instead of `Self`",
             (_, "trait", _) => "there are no traits; pass a function or use an enum",
-            (_, "let" | "var" | "static", _) if wants_item => "there are no global variables; use a `const` or a parameter",
+            (_, "let" | "var" | "static", _) if wants_item => {
+                "there are no global variables; use a `const` or a parameter"
+            }
             (_, "def" | "func" | "function" | "fun", _) if wants_item => "a function starts with `fn`",
             (_, "import" | "mod" | "from", _) if wants_item => "`use name;` loads the file `name.fm` beside this one",
             (_, "class", _) if wants_item => "write a `struct`, and its methods in an `impl`",

@@ -33,14 +33,17 @@ pub(super) fn items<'a>() -> Rule<'a, Vec<Item>> {
     let implementation = group((just(Token::Impl), generics(), ty, methods))
         .map(|(_, generics, target, methods)| ItemKind::Impl { generics, target, methods });
 
-    let kind = by_first_token(Expected::Item, vec![
-        (&[Token::Fn, Token::Async, Token::Gen, Token::Once, Token::Extern, Token::Export], function),
-        (&[Token::Use], import.boxed()),
-        (&[Token::Const], constant.boxed()),
-        (&[Token::Struct], structure.boxed()),
-        (&[Token::Enum], enumeration.boxed()),
-        (&[Token::Impl], implementation.boxed()),
-    ]);
+    let kind = by_first_token(
+        Expected::Item,
+        vec![
+            (&[Token::Fn, Token::Async, Token::Gen, Token::Once, Token::Extern, Token::Export], function),
+            (&[Token::Use], import.boxed()),
+            (&[Token::Const], constant.boxed()),
+            (&[Token::Struct], structure.boxed()),
+            (&[Token::Enum], enumeration.boxed()),
+            (&[Token::Impl], implementation.boxed()),
+        ],
+    );
     recovering(item(kind), |_| false, next_item)
 }
 
@@ -84,8 +87,17 @@ fn function<'a>(ty: Rule<'a, Type>, body: Rule<'a, Expr>) -> Rule<'a, Function> 
     let results = group((after(Token::Arrow, ty.clone()), clause("yields"), clause("receives")));
     let body = body.map(Some).or(just(Token::Semicolon).map(|_| None));
     group((linkage.boxed(), kind.boxed(), name(), generics(), params, results.boxed(), body.boxed()))
-        .map_with(|(linkage, kind, name, generics, params, (result, yields, receives), body), matched| {
-            Function { linkage, kind, name, generics, params, result, yields, receives, body, span: span_of(matched) }
+        .map_with(|(linkage, kind, name, generics, params, (result, yields, receives), body), matched| Function {
+            linkage,
+            kind,
+            name,
+            generics,
+            params,
+            result,
+            yields,
+            receives,
+            body,
+            span: span_of(matched),
         })
         .boxed()
 }
@@ -108,7 +120,9 @@ fn next_declaration(tokens: &[Token], start: usize, error: usize, is_in_impl: bo
             Token::OpenBrace => depth += 1,
             Token::CloseBrace if is_past && is_in_impl => return index,
             Token::CloseBrace if depth > 0 => depth -= 1,
-            token if is_past && follows_item && (token.starts_item() || matches!(token, Token::Async | Token::Pound)) => {
+            token
+                if is_past && follows_item && (token.starts_item() || matches!(token, Token::Async | Token::Pound)) =>
+            {
                 return index;
             }
             _ => {}

@@ -23,21 +23,24 @@ pub(super) fn operand<'a>() -> Rule<'a, Expr> {
             .map(|(attributes, operand)| ExprKind::Attributed(attributes, Box::new(operand)));
         let atom = |kind| rules.suffixes.after(spanned(kind));
         let group = parenthesized(rules.expr.clone()).map(|parts| parts.map_or_else(ExprKind::Tuple, |only| only.kind));
-        nested(by_first_token(Expected::Expression, vec![
-            (&[Token::Name, Token::SelfValue], atom(path_or_struct(rules.expr.clone()))),
-            (patterns::SCALARS, atom(patterns::scalar().map(ExprKind::Literal).boxed())),
-            (&[Token::OpenParen], atom(group.boxed())),
-            (&[Token::OpenString], atom(string(rules.expr.clone()))),
-            (&[Token::OpenBracket], atom(array(rules.expr.clone()))),
-            (&[Token::Minus], prefix(|operand| ExprKind::Unary(UnaryOp::Negate, operand))),
-            (&[Token::Bang], prefix(|operand| ExprKind::Unary(UnaryOp::Not, operand))),
-            (&[Token::Await], prefix(ExprKind::Await)),
-            (&[Token::Spawn], prefix(ExprKind::Spawn)),
-            (&[Token::Return, Token::Break, Token::Continue, Token::Throw, Token::Yield], spanned(jump(&rules))),
-            (&[Token::Pipe, Token::OrOr, Token::Async], spanned(closure(&rules, block_like.clone()))),
-            (&[Token::Pound], spanned(attributed.boxed())),
-            (blocks::BLOCK_LIKE, rules.suffixes.after(block_like)),
-        ]))
+        nested(by_first_token(
+            Expected::Expression,
+            vec![
+                (&[Token::Name, Token::SelfValue], atom(path_or_struct(rules.expr.clone()))),
+                (patterns::SCALARS, atom(patterns::scalar().map(ExprKind::Literal).boxed())),
+                (&[Token::OpenParen], atom(group.boxed())),
+                (&[Token::OpenString], atom(string(rules.expr.clone()))),
+                (&[Token::OpenBracket], atom(array(rules.expr.clone()))),
+                (&[Token::Minus], prefix(|operand| ExprKind::Unary(UnaryOp::Negate, operand))),
+                (&[Token::Bang], prefix(|operand| ExprKind::Unary(UnaryOp::Not, operand))),
+                (&[Token::Await], prefix(ExprKind::Await)),
+                (&[Token::Spawn], prefix(ExprKind::Spawn)),
+                (&[Token::Return, Token::Break, Token::Continue, Token::Throw, Token::Yield], spanned(jump(&rules))),
+                (&[Token::Pipe, Token::OrOr, Token::Async], spanned(closure(&rules, block_like.clone()))),
+                (&[Token::Pound], spanned(attributed.boxed())),
+                (blocks::BLOCK_LIKE, rules.suffixes.after(block_like)),
+            ],
+        ))
     })
     .boxed()
 }
@@ -121,7 +124,8 @@ fn jump<'a>(rules: &Expressions<'a>) -> Rule<'a, ExprKind> {
 
 fn closure<'a>(rules: &Expressions<'a>, block_like: Rule<'a, Expr>) -> Rule<'a, ExprKind> {
     let params = list(Token::Pipe, patterns::parameter(rules.ty.clone()), Token::Pipe);
-    let typed = after(Token::Arrow, rules.ty.clone().then_ignore(just(Token::OpenBrace).rewind()).then(block_like).boxed());
+    let typed =
+        after(Token::Arrow, rules.ty.clone().then_ignore(just(Token::OpenBrace).rewind()).then(block_like).boxed());
     let untyped = rules.chain.clone();
     let body = custom(move |input: &mut Cursor<'a, '_>| match input.parse(&typed)? {
         Some((result, body)) => Ok((Some(Box::new(result)), body)),

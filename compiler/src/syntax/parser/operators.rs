@@ -51,14 +51,16 @@ impl<'a> Suffixes<'a> {
         let arg = flag(Token::Inout).then(expr.clone()).map(|(is_inout, value)| Arg { is_inout, value });
         let args = arg.separated_by(just(Token::Comma)).allow_trailing().collect();
         let args = args.then_ignore(just(Token::CloseParen)).boxed();
-        let member = word(|token| matches!(token, Token::Name | Token::Int)).then(after(Token::OpenParen, args.clone()));
+        let member =
+            word(|token| matches!(token, Token::Name | Token::Int)).then(after(Token::OpenParen, args.clone()));
         Suffixes { member: member.boxed(), args, index: expr.then_ignore(just(Token::CloseBracket)).boxed() }
     }
 
     /// `head` with any number of suffixes.
     pub fn after(&self, head: Rule<'a, Expr>) -> Rule<'a, Expr> {
         let suffixes = self.clone();
-        custom(move |input: &mut Cursor<'a, '_>| input.parse(&head).and_then(|head| suffixes.extend(input, head))).boxed()
+        custom(move |input: &mut Cursor<'a, '_>| input.parse(&head).and_then(|head| suffixes.extend(input, head)))
+            .boxed()
     }
 
     pub fn extend(&self, input: &mut Cursor<'a, '_>, mut tree: Expr) -> Result<Expr, Unexpected> {
@@ -190,7 +192,8 @@ fn fold(first: Expr, rest: Vec<(Operator, Expr)>, state: &mut State) -> Expr {
         let least = operator.precedence().max(1);
         while let Some((left, earlier)) = waiting.pop_if(|(_, earlier)| earlier.precedence() >= least) {
             if earlier.precedence() == COMPARISON && least == COMPARISON {
-                let error = Diagnostic::error("comparisons do not chain").label(left.span.to(right.span), "two in a row");
+                let error =
+                    Diagnostic::error("comparisons do not chain").label(left.span.to(right.span), "two in a row");
                 state.report(error.help("join them with `&&`, or add parentheses"));
             }
             current = combine(left, earlier, current);

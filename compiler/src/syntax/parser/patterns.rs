@@ -48,11 +48,10 @@ pub(super) fn literal<'a>() -> Rule<'a, Literal> {
         .or_not()
         .delimited_by(just(Token::OpenString), just(Token::CloseString))
         .map(|text| Literal::Str(text.unwrap_or_default()));
-    by_first_token(Expected::Literal, vec![
-        (SCALARS, scalar()),
-        (&[Token::Minus], negative.boxed()),
-        (&[Token::OpenString], string.boxed()),
-    ])
+    by_first_token(
+        Expected::Literal,
+        vec![(SCALARS, scalar()), (&[Token::Minus], negative.boxed()), (&[Token::OpenString], string.boxed())],
+    )
 }
 
 pub(super) fn pattern<'a>() -> Rule<'a, Pattern> {
@@ -81,13 +80,16 @@ pub(super) fn single_pattern<'a>() -> Rule<'a, Pattern> {
         });
         let tuple = parenthesized(inner).map(|parts| parts.map_or_else(PatternKind::Tuple, |only| only.kind));
         let literal = literal().map(PatternKind::Literal).boxed();
-        let kind = by_first_token(Expected::Pattern, vec![
-            (&[Token::Name], named.boxed()),
-            (&[Token::Underscore], any().map(|_| PatternKind::Wildcard).boxed()),
-            (&[Token::OpenParen], tuple.boxed()),
-            (SCALARS, literal.clone()),
-            (&[Token::Minus, Token::OpenString], literal),
-        ]);
+        let kind = by_first_token(
+            Expected::Pattern,
+            vec![
+                (&[Token::Name], named.boxed()),
+                (&[Token::Underscore], any().map(|_| PatternKind::Wildcard).boxed()),
+                (&[Token::OpenParen], tuple.boxed()),
+                (SCALARS, literal.clone()),
+                (&[Token::Minus, Token::OpenString], literal),
+            ],
+        );
         nested(kind.map_with(|kind, matched| Pattern { kind, span: span_of(matched) }).boxed())
     })
     .boxed()

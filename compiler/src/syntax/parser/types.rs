@@ -25,12 +25,15 @@ pub(super) fn ty<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Type> {
         let params = list(Token::OpenParen, flag(Token::Inout).then(ty.clone()).boxed(), Token::CloseParen);
         let function = group((flag(Token::Async), just(Token::Fn), params, after(Token::Arrow, ty)))
             .map(|(is_async, _, params, result)| TypeKind::Function { is_async, params, result: result.map(Box::new) });
-        let kind = by_first_token(Expected::Type, vec![
-            (&[Token::Name], named.boxed()),
-            (&[Token::OpenParen], tuple.boxed()),
-            (&[Token::OpenBracket], array.boxed()),
-            (&[Token::Fn, Token::Async], function.boxed()),
-        ]);
+        let kind = by_first_token(
+            Expected::Type,
+            vec![
+                (&[Token::Name], named.boxed()),
+                (&[Token::OpenParen], tuple.boxed()),
+                (&[Token::OpenBracket], array.boxed()),
+                (&[Token::Fn, Token::Async], function.boxed()),
+            ],
+        );
         nested(kind.map_with(|kind, matched| Type { kind, span: span_of(matched) }).boxed())
     })
     .boxed()
