@@ -26,7 +26,7 @@ pub fn header(program: &Program, name: &str) -> String {
     let declarations: String = exports.collect();
     format!(
         "\
-/* Written by `fermata build --lib`. Link with the library and -lm. One thread at a time may call these functions. */
+/* Link with the library and -lm. One thread at a time may call these functions. */
 #ifndef FERMATA_{guard}_H
 #define FERMATA_{guard}_H
 

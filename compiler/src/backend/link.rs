@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
+use object::{Object as _, ObjectKind};
 use tempfile::TempDir;
 
 use super::target::find_tool;
@@ -51,6 +52,11 @@ pub fn link(object: &Object, target: Target, options: &LinkOptions, output: &Pat
 
 /// The bytes of a static library that holds `object`, the runtime and the object files `extra`.
 pub fn static_library(object: &Object, target: Target, extra: &[PathBuf]) -> Result<Vec<u8>, Diagnostic> {
+    // `ar` takes any file, and the mistake would show only when the library is used.
+    if let Some(path) = extra.iter().find(|path| fs::read(path).is_ok_and(|bytes| !is_object_file(&bytes))) {
+        let title = format!("cannot put `{}` in the library: it is not an object file", path.display());
+        return Err(Diagnostic::error(title).help("name it when you link the program that uses the library"));
+    }
     let inputs = Inputs::write(object, target)?;
     let archiver = find_tool(&format!("{target}-linux-gnu-ar")).or_else(|| find_tool("ar")).ok_or_else(|| {
         Diagnostic::error("cannot make a library: `ar` is not installed")
@@ -61,6 +67,10 @@ pub fn static_library(object: &Object, target: Target, extra: &[PathBuf]) -> Res
     command.arg("qsD").arg(&inputs.runtime).arg(&inputs.program).args(extra.iter().map(|path| as_operand(path)));
     run(command)?;
     fs::read(&inputs.runtime).map_err(temporary_file_error)
+}
+
+fn is_object_file(bytes: &[u8]) -> bool {
+    object::File::parse(bytes).is_ok_and(|file| file.kind() == ObjectKind::Relocatable)
 }
 
 fn c_compiler(target: Target) -> Result<PathBuf, Diagnostic> {
