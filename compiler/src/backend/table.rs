@@ -112,7 +112,7 @@ impl Describer<'_> {
 
 fn kind_name(kind: Option<SuspendKind>) -> &'static str {
     match kind {
-        None => "await",
+        None | Some(SuspendKind::Await) => "await",
         Some(SuspendKind::Start) => "start",
         Some(SuspendKind::Park) => "park",
         Some(SuspendKind::Yield) => "yield",
