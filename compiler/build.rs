@@ -127,18 +127,37 @@ fn build(shim: &Path, architecture: &str, sysroot: Option<&str>, archive: &Path)
         eprintln!("{}", String::from_utf8_lossy(&output.stderr));
         return Err(format!("the runtime for {architecture} could not be built").into());
     }
-    fs::copy(target_folder.join(triple(architecture)).join("release/libshim.a"), archive)?;
-    strip(archive, architecture);
+    let built = target_folder.join(triple(architecture)).join("release/libshim.a");
+    // The archive works as it is, only more slowly, so binutils are optional here.
+    fs::copy(prelink(&built, architecture).unwrap_or(built), archive)?;
     Ok(())
 }
 
-/// Makes the archive a fifth of its size, and every link quicker. It works unstripped too, so `strip` is optional.
-fn strip(archive: &Path, architecture: &str) {
-    for tool in [format!("{architecture}-linux-gnu-strip"), "strip".to_owned()] {
-        let mut strip = Command::new(tool);
-        strip.args(["--strip-debug", "-D", "-R", ".llvmbc", "-R", ".llvmcmd"]).arg(archive);
-        if strip.output().is_ok_and(|output| output.status.success()) {
-            return;
-        }
-    }
+/// Gathers the thousands of sections that rustc writes into a few.
+const LINKER_SCRIPT: &str = "SECTIONS {
+    .text 0 : { *(.text.unlikely .text.unlikely.*) *(.text .text.*) }
+    .rodata 0 : { *(.rodata .rodata.*) }
+    .gcc_except_table 0 : { *(.gcc_except_table .gcc_except_table.*) }
+    .data.rel.ro 0 : { *(.data.rel.ro .data.rel.ro.*) }
+    .data 0 : { *(.data .data.*) }
+    .bss 0 : { *(.bss .bss.*) }
+    /DISCARD/ : { *(.llvmbc .llvmcmd .llvm_addrsig) }
+}";
+
+/// Does once the half of linking that is the same for every program. The result is an archive of one stripped object
+/// whose only global names are the runtime's own, so it also cannot clash with another Rust library.
+fn prelink(archive: &Path, architecture: &str) -> Result<PathBuf> {
+    let folder = archive.parent().ok_or("the archive is in a folder")?;
+    let run = |tool: &str, args: &str| -> Result<()> {
+        let succeeds = |tool: &str| {
+            let output = Command::new(tool).current_dir(folder).args(args.split(' ')).output();
+            output.is_ok_and(|output| output.status.success())
+        };
+        if succeeds(&format!("{architecture}-linux-gnu-{tool}")) || succeeds(tool) { Ok(()) } else { Err(tool.into()) }
+    };
+    fs::write(folder.join("merge.ld"), LINKER_SCRIPT)?;
+    run("ld", "-r --strip-debug --force-group-allocation -T merge.ld -u fm_release libshim.a -o runtime.o")?;
+    run("objcopy", "--wildcard --keep-global-symbol=fm_* --discard-locals runtime.o")?;
+    run("ar", "rcsD runtime.a runtime.o")?;
+    Ok(folder.join("runtime.a"))
 }

@@ -9,7 +9,7 @@ use support::{
     Finish, HOST, OTHER, Scratch, can_run_other, command, command_on, find_tool, has_tools, runnable_targets,
 };
 
-const STRICT: [&str; 5] = ["-O2", "-Wall", "-Wextra", "-Werror", "-Wl,--fatal-warnings"];
+const STRICT: [&str; 5] = ["-O2", "-Wall", "-Wextra", "-Werror", "-Wl,--fatal-warnings,--gc-sections"];
 
 /// `gcc` or `g++` for a target.
 fn gnu(tool: &str, target: &str) -> String {

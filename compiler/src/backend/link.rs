@@ -28,19 +28,17 @@ pub struct LinkOptions {
 /// Links `object` with the runtime into the executable `output`.
 pub fn link(object: &Object, target: Target, options: &LinkOptions, output: &Path) -> Result<(), Diagnostic> {
     let inputs = Inputs::write(object, target)?;
-    let mut command = match &options.linker {
-        Some(linker) => Command::new(linker),
-        None => Command::new(c_compiler(target)?),
-    };
-    command.arg("-o").arg(output).arg(&inputs.program).args(options.objects.iter().map(|path| as_operand(path)));
-    command.arg(&inputs.runtime);
+    let linker = options.linker.clone().map_or_else(|| c_compiler(target), |linker| Ok(linker.into()))?;
+    let mut command = Command::new(linker);
+    command.arg("-o").arg(output).arg(&inputs.program);
+    command.args(options.objects.iter().map(|path| as_operand(path))).arg(&inputs.runtime);
     for path in &options.search_paths {
         command.arg("-L").arg(path);
     }
     for library in &options.libraries {
         command.arg("-l").arg(library);
     }
-    command.args(["-Wl,--gc-sections", "-Wl,--as-needed", "-lm"]);
+    command.args(["-Wl,--as-needed", "-lm"]);
     run(command).map_err(|error| {
         if error.title.contains("undefined") {
             error.help("the code of an `extern fn` must come from an object file, or from a library named with `-l`")
