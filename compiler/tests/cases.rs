@@ -146,7 +146,9 @@ impl Coverage {
         let [host, other] = [HOST, OTHER].map(Build::default_on);
         match self {
             Coverage::Quick if case.is_large() => vec![host],
-            Coverage::Quick => vec![host, row(if pick / MATRIX.len() % 4 == 0 { OTHER } else { HOST }, pick)],
+            Coverage::Quick => {
+                vec![host, row(if (pick / MATRIX.len()).is_multiple_of(4) { OTHER } else { HOST }, pick)]
+            }
             Coverage::Matrix if !COROUTINE_FOLDERS.contains(&case.folder()) => vec![host, other, row(HOST, pick)],
             Coverage::Matrix | Coverage::Full => whole(HOST).chain(whole(OTHER)).collect(),
         }

@@ -1,0 +1,92 @@
+//! `fermata emit`.
+
+use super::args::{Emit, EmitStage};
+use super::compile::{self, Unit};
+use super::console::{self, Console};
+use super::{BAD_INPUT, Failure, Result};
+use crate::backend::{self, Language};
+use crate::coro::Abis;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{self, Body, Func, Module};
+use crate::pipeline::Stage;
+use crate::{check, explain};
+
+pub fn emit(console: &mut Console, abis: &Abis, command: &Emit) -> Result {
+    let options = compile::options(&command.flags, abis)?;
+    let (stage, language) = match command.stage {
+        EmitStage::Ast => (None, None),
+        EmitStage::Structured => (Some(Stage::Structured), None),
+        EmitStage::Flat => (Some(Stage::Flat), None),
+        EmitStage::Opt => (Some(Stage::Opt), None),
+        EmitStage::Frame => (Some(Stage::Frame), None),
+        EmitStage::Split => (Some(Stage::Split), None),
+        EmitStage::Clif => (Some(Stage::Split), Some(Language::Clif)),
+        EmitStage::Asm => (Some(Stage::Split), Some(Language::Assembly)),
+    };
+    if command.dot && (stage < Some(Stage::Flat) || language.is_some()) {
+        return Err(Failure::Usage(Diagnostic::error(
+            "`--dot` needs one of the stages `flat`, `opt`, `frame` and `split`",
+        )));
+    }
+    let Some(stage) = stage else { return syntax_tree(console, command) };
+
+    let mut unit = Unit::check(console, &command.file)?;
+    let module = unit.module(console, &options, stage)?;
+    let functions = select(&module, command.function.as_deref())?;
+    let pieces: Vec<String> = if let Some(language) = language {
+        let is_wanted = |func| functions.binary_search(&func).is_ok();
+        let list = || backend::listings(&module, &options, command.flags.target, language, &is_wanted);
+        let listings = unit.timings.measure("machine code", list)?;
+        listings.iter().map(|listing| listing.lines.iter().flat_map(|line| [&line.text, "\n"]).collect()).collect()
+    } else if command.dot {
+        vec![explain::dot(&module, &functions)]
+    } else if command.function.is_some() {
+        functions.iter().map(|&func| ir::text::print_function(&module, func)).collect()
+    } else {
+        vec![ir::text::print(&module)]
+    };
+    unit.timings.show(&command.flags);
+    console::print(pieces.join("\n"))
+}
+
+fn syntax_tree(console: &mut Console, command: &Emit) -> Result {
+    if command.function.is_some() {
+        return Err(Failure::Usage(Diagnostic::error("`--function` needs a stage after `ast`")));
+    }
+    let (sources, tree) = check::print_ast(&command.file, &compile::read_source);
+    console.sources = sources;
+    let refuse = |diagnostics: Vec<Diagnostic>| {
+        diagnostics.iter().for_each(|diagnostic| console.report(diagnostic));
+        Failure::Exit(BAD_INPUT)
+    };
+    console::print(tree.map_err(refuse)?)
+}
+
+/// The functions with a body that `--function` asks for, in order.
+fn select(module: &Module, wanted: Option<&str>) -> Result<Vec<Func>> {
+    let defined =
+        || module.functions.iter().filter(|(_, each)| matches!(each.body, Body::Flat(_) | Body::Structured(_)));
+    let chosen = defined().filter(|(_, function)| wanted.is_none_or(|wanted| is_part_of(&function.name, wanted)));
+    let chosen: Vec<Func> = chosen.map(|(func, _)| func).collect();
+    match wanted {
+        Some(wanted) if chosen.is_empty() => {
+            Err(not_found("function", wanted, defined().map(|(_, function)| function.name.as_str())))
+        }
+        _ => Ok(chosen),
+    }
+}
+
+/// Whether the IR name `name` is `wanted`, a generic copy of it (`wanted<int>`) or a piece of it (`wanted.resume`).
+pub fn is_part_of(name: &str, wanted: &str) -> bool {
+    let rest = name.strip_prefix(&wanted.replace("::", "."));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '<']))
+}
+
+pub fn not_found<'a>(noun: &str, wanted: &str, names: impl Iterator<Item = &'a str>) -> Failure {
+    let source_names = names.flat_map(|name| [name, name.split(['.', '<']).next().unwrap_or(name)]);
+    let help = match compile::nearest(wanted, source_names) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("a {noun} that is inlined or never used leaves nothing; `-O0` or `#[noinline]` keeps it apart"),
+    };
+    Diagnostic::error(format!("there is no {noun} named `{wanted}` here")).help(help).into()
+}

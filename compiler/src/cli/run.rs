@@ -1,0 +1,102 @@
+//! `fermata run`: once, with a trace, or under many schedules.
+
+use std::fs;
+use std::time::Duration;
+
+use fermata_runtime::trace;
+
+use super::args::Run;
+use super::compile::{self, Unit};
+use super::console::{self, Console, Progress};
+use super::output::Output;
+use super::process::{self, Executable, Outcome, SavedInput};
+use super::{BAD_INPUT, Failure, Result, cleanup};
+use crate::coro::Abis;
+use crate::explain;
+use crate::ir::Module;
+use crate::report::columns::counted;
+
+const DEFAULT_TIME_LIMIT_SECONDS: u32 = 10;
+/// How many of the last lines of a stream are shown for each outcome.
+const SHOWN_LINES: usize = 20;
+
+pub fn run(console: &mut Console, abis: &Abis, command: &Run) -> Result {
+    let mut options = compile::options(&command.flags, abis)?;
+    options.trace = command.trace.is_some();
+    options.keep_coroutines = options.trace;
+    let mut unit = Unit::check(console, &command.file)?;
+    unit.require_main()?;
+    let trace = command.trace.as_ref().map(|path| unit.output(path, &command.link)).transpose()?;
+    let (module, object) = unit.object(console, &options, command.flags.target)?;
+    let program = unit.link(&object, command.flags.target, &command.link, "")?;
+    unit.timings.show(&command.flags);
+    match (trace, command.explore) {
+        (Some(output), _) => record(&program, &module, command, &output),
+        (None, Some(seeds)) => explore(&program, &module, command, seeds.get()),
+        (None, None) => Ok(program.take_over(&command.args, &environment(command))?),
+    }
+}
+
+fn environment(command: &Run) -> Vec<(&'static str, String)> {
+    // A seed means one thread, whatever the caller's environment says.
+    let threads = command.threads.clone().or(command.seed.map(|_| "1".to_owned()));
+    let variables = [
+        ("FERMATA_THREADS", threads),
+        ("FERMATA_SEED", command.seed.map(|seed| seed.to_string())),
+        ("FERMATA_CLOCK", command.virtual_clock.then(|| "virtual".to_owned())),
+    ];
+    variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+fn record(program: &Executable, module: &Module, command: &Run, output: &Output) -> Result {
+    let recording = cleanup::folder()?.join(".recording");
+    let mut child = program.command(&command.args)?;
+    let status = process::attend(child.envs(environment(command)).env(trace::FILE_VARIABLE, &recording))?;
+    // A program that ended before its first event has made no file.
+    output.write(explain::chrome_trace(module, &fs::read(&recording).unwrap_or_default()).as_bytes())?;
+    Err(Failure::Exit(process::shell_status(status)))
+}
+
+/// The seeds that gave one outcome.
+struct Group {
+    outcome: Outcome,
+    first_seed: u32,
+    count: usize,
+}
+
+fn explore(program: &Executable, module: &Module, command: &Run, seeds: u32) -> Result {
+    let limit = Duration::from_secs(command.time_limit.map_or(DEFAULT_TIME_LIMIT_SECONDS, u32::from).into());
+    let input = SavedInput::for_program(module)?;
+    let progress = Progress::new();
+    let mut groups: Vec<Group> = Vec::new();
+    for seed in 1..=seeds {
+        progress.tick(&format!("seed {seed} of {seeds}, {} so far", counted(groups.len(), "outcome")));
+        let mut child = program.command(&command.args)?;
+        child.env("FERMATA_SEED", seed.to_string()).env("FERMATA_CLOCK", "virtual").env("FERMATA_THREADS", "1");
+        let (outcome, _) = process::capture(child.env_remove("FERMATA_STATS").stdin(input.open()?), limit)?;
+        match groups.iter_mut().find(|group| group.outcome == outcome) {
+            Some(group) => group.count += 1,
+            None => groups.push(Group { outcome, first_seed: seed, count: 1 }),
+        }
+    }
+    drop(progress);
+
+    groups.sort_by_key(|group| std::cmp::Reverse(group.count));
+    let summary = format!("{} gave {}\n", counted(seeds as usize, "seed"), counted(groups.len(), "outcome"));
+    console::print(summary + &groups.iter().map(describe).collect::<String>())?;
+    let mut statuses = groups.iter().map(|group| group.outcome.status.map_or(BAD_INPUT, process::shell_status));
+    statuses.find(|&status| status != 0).map_or(Ok(()), |status| Err(Failure::Exit(status)))
+}
+
+fn describe(Group { outcome, first_seed, count }: &Group) -> String {
+    let (seeds, ending) = (counted(*count, "seed"), outcome.ending());
+    let mut text = format!("\n{seeds}: {ending}; repeat with --seed {first_seed} --virtual-clock\n");
+    for (name, printed) in [("out", &outcome.stdout), ("err", &outcome.stderr)] {
+        let lines: Vec<&str> = printed.end.lines().collect();
+        let hidden = lines.len().saturating_sub(SHOWN_LINES);
+        for line in (hidden > 0).then_some(&"...").into_iter().chain(&lines[hidden..]) {
+            text += &format!("  {name} | {line}\n");
+        }
+    }
+    text
+}

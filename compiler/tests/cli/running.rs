@@ -1,0 +1,114 @@
+//! `run` and `bench`.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::Value;
+
+use crate::WORKER;
+use crate::support::{Finish, Scratch, command, runnable_targets};
+
+/// Prints its input line, then `ab` or `ba`, and fails on the second.
+const RACE: &str = r#"async fn main() {
+    println((await read_line()).unwrap_or("nothing"));
+    let order = Cell::new("");
+    let a = spawn { order.set(order.get() + "a"); };
+    let b = spawn { order.set(order.get() + "b"); };
+    await sleep(1);
+    await a;
+    await b;
+    println(order.get());
+    if order.get() == "ba" { exit(3); }
+}
+"#;
+
+#[test]
+fn the_program_gets_the_arguments_and_the_input_and_gives_the_status() {
+    let scratch = Scratch::with_main("async fn main() { println(\"{args()} {await read_line()}\"); exit(7); }\n");
+    for target in runnable_targets() {
+        let mut run = scratch.fermata(&["run", "main.fm", "--target", target, "--", "-O0", "two words"]);
+        let outcome = run.outcome_with_input("in\n");
+        assert_eq!((outcome.status, outcome.stdout.as_str()), (7, "[\"-O0\", \"two words\"] Some(\"in\")\n"));
+    }
+}
+
+#[test]
+fn the_virtual_clock_skips_an_hour_on_two_threads() {
+    let scratch = Scratch::with_main("async fn main() { await sleep(3_600_000); println(\"{now()}\"); }\n");
+    assert_eq!(scratch.fermata(&["run", "main.fm", "--virtual-clock", "--threads", "2"]).succeeds(), "3600000\n");
+}
+
+#[test]
+fn objects_and_libraries_reach_the_linker() {
+    let scratch = Scratch::with_main(
+        "extern fn one() -> int;\nextern fn two() -> int;\nfn main() { println(\"{one() + two()}\"); }\n",
+    );
+    scratch.write("one.c", "long one(void) { return 1; }\n");
+    scratch.write("two.c", "long two(void) { return 2; }\n");
+    command("sh").current_dir(scratch.folder()).args(["-c", "cc -c one.c two.c && ar rc libtwo.a two.o"]).succeeds();
+    assert_eq!(scratch.fermata(&["run", "main.fm", "one.o", "-L.", "-ltwo"]).succeeds(), "3\n");
+}
+
+#[test]
+fn explore_finds_both_orders_and_its_seed_repeats_the_bad_one() {
+    let scratch = Scratch::with_main(RACE);
+    let outcome = scratch.fermata(&["run", "main.fm", "--explore", "20"]).outcome_with_input("first\n");
+    let report = outcome.stdout;
+    assert_eq!(outcome.status, 3, "{report}");
+    assert!(report.starts_with("20 seeds gave 2 outcomes\n"), "{report}");
+    assert_eq!(report.matches("out | first").count(), 2, "{report}");
+    let flags = report.lines().find_map(|line| line.split_once("exit status 3; repeat with ")).unwrap().1;
+    let again = scratch.fermata(&["run", "main.fm"]).args(flags.split(' ')).outcome_with_input("first\n");
+    assert_eq!((again.status, again.stdout.as_str()), (3, "first\nba\n"));
+}
+
+#[test]
+fn explore_stops_a_run_that_never_ends() {
+    let scratch = Scratch::with_main("async fn main() { loop { await sleep(1); } }\n");
+    let outcome = scratch.fermata(&["run", "main.fm", "--explore", "1", "--time-limit", "1"]).outcome();
+    assert_eq!(outcome.status, 1);
+    assert!(outcome.stdout.contains("1 seed: stopped at the time limit"), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_trace_is_written_even_if_the_run_is_interrupted() {
+    let scratch = Scratch::with_main("async fn main() { await sleep(1); eprintln(\"up\"); await sleep(60_000); }\n");
+    let mut child = scratch.fermata(&["run", "main.fm", "--trace", "out.json"]).stderr(Stdio::piped()).spawn().unwrap();
+    assert_eq!(BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap(), "up");
+    command("sh").arg("-c").arg(format!("kill -TERM {}", child.id())).succeeds();
+    assert!(child.wait().unwrap().code().is_some_and(|status| status > 128));
+    let trace: Value = serde_json::from_slice(&fs::read(scratch.path("out.json")).unwrap()).unwrap();
+    assert!(trace.to_string().contains("main"), "{trace}");
+}
+
+#[test]
+fn bench_measures_each_abi_and_each_disabled_set() {
+    let scratch = Scratch::with_main(WORKER);
+    let json = scratch.fermata(&["bench", "main.fm", "--runs", "2", "--disable", "inline", "--json"]).succeeds();
+    let rows: Vec<Value> = serde_json::from_str(&json).unwrap();
+    let names: Vec<&str> = rows.iter().map(|row| row["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["auto", "switch", "async", "retcon", "retcon_once", "without inline"]);
+    for row in &rows {
+        assert_eq!(row["seconds"]["runs"].as_array().unwrap().len(), 2);
+        for key in ["peak_kib", "allocations", "frame_bytes", "code_bytes"] {
+            assert!(row[key].as_u64().unwrap() > 0, "{key} in {row}");
+        }
+    }
+    assert_ne!(rows[1]["code_bytes"], rows[2]["code_bytes"]);
+}
+
+#[test]
+fn bench_refuses_runs_that_fail_or_disagree() {
+    let scratch = Scratch::with_main(
+        r#"async fn main() {
+            let text = await read_file(args()[0]);
+            await write_file(args()[0], text + "x");
+            println(text);
+        }"#,
+    );
+    scratch.write("state", "");
+    let bench = |file| scratch.fermata(&["bench", "main.fm", "--abi", "switch", "--", file]).fails_with(1);
+    assert!(bench("state").contains(r#""x", not """#));
+    assert!(bench("absent").contains("the program failed in the build `switch`: exit status 1"));
+}
