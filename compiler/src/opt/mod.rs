@@ -25,6 +25,7 @@ pub mod dead_code;
 mod merge;
 mod cold;
 pub mod counts;
+pub mod allocations;
 pub mod thread;
 
 // The passes that run once.

@@ -1,6 +1,6 @@
 //! The usual round of clean-ups. Each of these passes uncovers work for the others, so they repeat until they settle.
 
-use super::{cold, constants, counts, dead_code, merge, number, params, promote, prune, simplify, thread};
+use super::{allocations, cold, constants, counts, dead_code, merge, number, params, promote, prune, simplify, thread};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Function, Module};
 use crate::pipeline::Options;
@@ -42,6 +42,7 @@ fn round(function: &mut Function, module: &Module, options: &Options) -> bool {
     changed |= merge::run(function);
     cold::run(function, module);
     changed |= options.enables("counts") && counts::run(function, module);
+    changed |= options.enables("allocations") && allocations::run(function, module);
     changed |= options.enables("thread") && thread::run(function);
     changed
 }

@@ -2,11 +2,11 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::ir::{BinaryOp, Condition, Data, Func, Function, Inst, Memory, Op, Slot, UnaryOp, Value};
+use crate::ir::{BinaryOp, Callee, Condition, Data, Func, Function, Inst, Memory, Op, Slot, UnaryOp, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Definition {
-    /// A parameter, or the result of something with an effect.
+    /// A parameter, or the result of any other instruction.
     #[default]
     Opaque,
     Const(i64),
@@ -19,6 +19,7 @@ pub enum Definition {
     Compare(Condition, Value, Value),
     Select(Value, Value, Value),
     Load(Memory),
+    ResultOf(Func),
 }
 
 impl Definition {
@@ -35,6 +36,7 @@ impl Definition {
             Op::Compare(condition) => Definition::Compare(condition, args[0], args[1]),
             Op::Select => Definition::Select(args[0], args[1], args[2]),
             Op::Load { class, .. } => Definition::Load(class),
+            Op::Call(Callee::Direct(func)) => Definition::ResultOf(func),
             _ => Definition::Opaque,
         }
     }

@@ -21,11 +21,11 @@ use self::policy::{Circumstances, Phase, Summary};
 use super::analysis::{Definition, Definitions, Dominators, Loops, for_each_mention};
 use super::{dead_functions, take_function, tidy};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, Callee, CoroutineKind, Func, Function, Inlining, Invoke, Memory, Module, Op, Terminator};
+use crate::ir::{Block, Callee, CoroutineKind, Func, Function, Inlining, Invoke, Memory, Module, Op, Role, Terminator};
 use crate::pipeline::Options;
 
 /// How often a function is looked at again, for the calls that inlining has made direct.
-const MAX_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 6;
 const UNROLLED_LEVELS: usize = 2;
 
 /// At `-O0`, or when disabled, this still inlines the functions that ask for it, and tidies every function.
@@ -190,6 +190,7 @@ impl Inliner<'_> {
                 && caller.coroutine.as_ref().is_some_and(|coroutine| coroutine.kind == CoroutineKind::Task),
             is_in_recursion: self.cycles[func].is_some(),
             constant_arguments: args().filter(|arg| matches!(arg, Definition::Const(_))).count(),
+            has_allocation_argument: args().any(|arg| matches!(arg, Definition::ResultOf(func) if self.module.functions[func].role == Some(Role::Allocate))),
             has_function_argument: args().any(|arg| matches!(arg, Definition::FunctionAddress(_))),
         }
     }

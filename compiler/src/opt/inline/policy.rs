@@ -77,6 +77,8 @@ pub struct Circumstances {
     pub is_in_recursion: bool,
     pub constant_arguments: usize,
     pub has_function_argument: bool,
+    /// The call is handed an object that the caller has allocated. If no call sees it, it need not be on the heap.
+    pub has_allocation_argument: bool,
 }
 
 /// Whether inlining `callee` would be right at all.
@@ -128,7 +130,7 @@ pub fn is_worthwhile(
     ];
     let limit = limit.into_iter().filter_map(|(applies, limit)| applies.then_some(limit)).max().unwrap_or(0);
     let slot_limit = if call.is_in_recursion { MAX_RECURSIVE_SLOTS } else { MAX_CALLER_SLOTS };
-    !call.is_cold
+    (!call.is_cold || (call.has_allocation_argument && summary.size <= SMALL))
         && summary.hot_size <= limit + CONSTANT_BONUS * call.constant_arguments
         && caller.size + summary.size <= MAX_CALLER
         && summary.slot_bytes <= MAX_CALLEE_SLOTS

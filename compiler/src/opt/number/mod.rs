@@ -140,7 +140,7 @@ impl Numberer<'_> {
                 self.history.change(Changes::of_op(&inst.op), None);
                 inst.results.iter().for_each(|&object| self.history.note_allocation(object));
             }
-            _ if Definition::of(inst) != Definition::Opaque => return self.computation(inst),
+            _ if !inst.op.has_effect() && Definition::of(inst) != Definition::Opaque => return self.computation(inst),
             _ => {
                 self.history.change(Changes::of_op(&inst.op), None);
             }

@@ -1,0 +1,43 @@
+// RUN: opt --passes selects
+
+// A filter in a loop: one way of the branch is the back edge.
+// CHECK: fn @filter
+// CHECK-COUNT-1: = select
+// CHECK-COUNT-1: branch
+fn @filter(%p, %n) -> i64 {
+  entry:
+    %zero = const 0
+    %one = const 1
+    jump again(%zero, %zero)
+  again(%i, %sum):
+    %more = lt %i, %n
+    branch %more, body, done
+  body:
+    %address = add %p, %i
+    %v = load value [%address]
+    %next = add %i, %one
+    %wanted = gt %v, %one
+    branch %wanted, take, again(%next, %sum)
+  take:
+    %bigger = add %sum, %v
+    jump again(%next, %bigger)
+  done:
+    return %sum
+}
+
+// A division must stay behind its guard.
+// CHECK: fn @guarded
+// CHECK-NOT: = select
+// CHECK: branch
+// CHECK: div
+fn @guarded(%a, %b) -> i64 {
+  entry:
+    %zero = const 0
+    %fine = gt %b, %zero
+    branch %fine, divide, done(%zero)
+  divide:
+    %q = div %a, %b
+    jump done(%q)
+  done(%r):
+    return %r
+}
