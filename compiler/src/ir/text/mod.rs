@@ -19,7 +19,7 @@ mod lexer;
 mod parse;
 
 pub use parse::parse;
-pub(crate) use print::{Line, function_lines, inst_text, terminator_text};
+pub(crate) use print::{function_lines, inst_text, label_text, meta_value, terminator_text};
 pub use print::{print, print_function};
 pub(crate) use words::Word;
 

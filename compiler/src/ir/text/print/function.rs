@@ -136,14 +136,7 @@ impl<'a, 'm> FunctionPrinter<'a, 'm> {
     fn blocks(&mut self, cfg: &Cfg) {
         for block in reading_order(self.function, cfg) {
             let data = &cfg.blocks[block];
-            let mut text = format!("  {block}");
-            if block != cfg.entry() && !data.params.is_empty() {
-                let _ = write!(text, "({})", self.definitions(&data.params));
-            }
-            text += if data.is_cold { ": cold" } else { ":" };
-            if let Some(note) = data.note {
-                let _ = write!(text, " [{}]", word_or_quote(note));
-            }
+            let text = format!("  {}", self.label(block));
             self.lines.push(Line { text, site: None });
             for inst in &data.insts {
                 let text = self.inst(inst);
@@ -152,6 +145,19 @@ impl<'a, 'm> FunctionPrinter<'a, 'm> {
             let text = self.terminator(&data.terminator);
             self.line(text, data.site);
         }
+    }
+
+    pub fn label(&self, block: Block) -> String {
+        let cfg = self.function.cfg();
+        let (data, mut text) = (&cfg.blocks[block], block.to_string());
+        if block != cfg.entry() && !data.params.is_empty() {
+            let _ = write!(text, "({})", self.definitions(&data.params));
+        }
+        text += if data.is_cold { ": cold" } else { ":" };
+        if let Some(note) = data.note {
+            let _ = write!(text, " [{}]", word_or_quote(note));
+        }
+        text
     }
 
     fn region(&mut self, region: &Region) {

@@ -7,7 +7,7 @@ mod table;
 
 use std::fmt::Write;
 
-use crate::ir::{Body, Func, Function, Inst, MetaValue, Module, Site, Terminator};
+use crate::ir::{Block, Body, Func, Function, Inst, MetaValue, Module, Site, Terminator};
 use function::FunctionPrinter;
 use names::{Names, Style, quote, quote_bytes, word_or_quote};
 
@@ -57,6 +57,10 @@ pub fn print_function(module: &Module, func: Func) -> String {
 /// The lines of [`print_function`].
 pub(crate) fn function_lines(module: &Module, func: Func) -> Vec<Line> {
     FunctionPrinter::new(&mut Names::new(module, Style::Reading), &module.functions[func]).lines()
+}
+
+pub(crate) fn label_text(module: &Module, function: &Function, block: Block) -> String {
+    FunctionPrinter::new(&mut Names::new(module, Style::Reading), function).label(block)
 }
 
 pub(crate) fn inst_text(module: &Module, function: &Function, inst: &Inst) -> String {
@@ -122,7 +126,7 @@ fn sites(names: &mut Names) -> Vec<String> {
     lines
 }
 
-fn meta_value(value: &MetaValue) -> String {
+pub(crate) fn meta_value(value: &MetaValue) -> String {
     match value {
         MetaValue::Str(text) => quote(text),
         MetaValue::Int(number) => number.to_string(),

@@ -1,0 +1,225 @@
+//! Follows each of the user's functions through one run of the pipeline.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::abis::Lowering;
+use super::blocks;
+use super::cleanups::Cleanups;
+use super::drawing::Drawing;
+use super::frame::{self, Frame};
+use super::listing::{Lines, Listing, unchanged_runs};
+use super::source::{Places, SourceLine};
+use crate::backend::{self, Language, Target};
+use crate::diagnostic::Diagnostic;
+use crate::ir::text::{Word, function_lines};
+use crate::ir::{Body, Func, Function, Module, SuspendTable};
+use crate::pipeline::{self, Options, Stage};
+
+/// A function that the reader can choose.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Subject {
+    pub name: String,
+    kind: &'static str,
+    line: SourceLine,
+    last_line: SourceLine,
+    pub lowerings: Vec<Lowering>,
+}
+
+#[derive(Serialize)]
+pub struct Build {
+    title: &'static str,
+    passes: Vec<Step>,
+    /// One for each subject.
+    functions: Vec<History>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    name: &'static str,
+    summary: &'static str,
+    stage: String,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct History {
+    /// Its listing after each pass that changed it.
+    versions: Vec<Version>,
+    /// By language and target, as in `asm aarch64`.
+    machine_code: BTreeMap<String, Listing>,
+    /// Whether it is still a function of its own when frames are laid out.
+    is_kept: bool,
+    /// The subjects that it was inlined into.
+    hosts: Vec<usize>,
+    blocks: Option<Drawing>,
+    frame: Option<Frame>,
+}
+
+#[derive(Serialize)]
+struct Version {
+    pass: usize,
+    lines: Listing,
+    same: Vec<[usize; 3]>,
+}
+
+/// The user's functions, in the order of the source.
+pub fn subjects(module: &Module, places: &Places) -> Vec<Subject> {
+    let is_users =
+        |function: &Function| matches!(function.body, Body::Structured(_)) && module.user_site(function.site).is_some();
+    let subject = |(func, function): (Func, &Function)| {
+        let lines = function_lines(module, func).into_iter().map(|line| places.line(module, line.site));
+        Subject {
+            name: function.name.clone(),
+            kind: function.coroutine.as_ref().map_or("fn", |coroutine| coroutine.kind.word()),
+            line: places.line(module, function.site),
+            last_line: lines.max().unwrap_or(0),
+            lowerings: Vec::new(),
+        }
+    };
+    let mut subjects: Vec<Subject> =
+        module.functions.iter().filter(|(_, function)| is_users(function)).map(subject).collect();
+    subjects.sort_by_key(|subject| subject.line);
+    subjects
+}
+
+/// Finds a subject's function and suspend table in a module.
+pub struct Index<'a> {
+    module: &'a Module,
+    functions: FxHashMap<&'a str, Func>,
+    tables: FxHashMap<&'a str, &'a SuspendTable>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(module: &'a Module) -> Index<'a> {
+        let live = module.functions.iter().filter(|(_, function)| !matches!(function.body, Body::Removed));
+        let functions = live.map(|(func, function)| (function.name.as_str(), func)).collect();
+        Index { module, functions, tables: module.tables.iter().map(|table| (table.name.as_str(), table)).collect() }
+    }
+
+    fn function(&self, subject: &Subject) -> Option<&'a Function> {
+        self.functions.get(subject.name.as_str()).map(|&func| &self.module.functions[func])
+    }
+
+    pub fn table(&self, subject: &Subject) -> Option<&'a SuspendTable> {
+        self.tables.get(subject.name.as_str()).copied()
+    }
+
+    /// The function itself, or what is left of the pieces that it was split into.
+    pub fn pieces(&self, subject: &Subject) -> Vec<Func> {
+        let own = self.functions.get(subject.name.as_str());
+        let others =
+            self.table(subject).into_iter().flat_map(|table| &table.pieces).filter(|&piece| Some(piece) != own);
+        own.into_iter()
+            .chain(others)
+            .copied()
+            .filter(|&func| !matches!(self.module.functions[func].body, Body::Removed))
+            .collect()
+    }
+}
+
+pub fn follow(
+    title: &'static str,
+    mut module: Module,
+    options: &Options,
+    subjects: &[Subject],
+    lines: &mut Lines,
+) -> Result<Build, Diagnostic> {
+    let cleanups = Cleanups::find(&module, lines.places);
+    let mut build =
+        Build { title, passes: Vec::new(), functions: subjects.iter().map(|_| History::default()).collect() };
+    let lowering =
+        Step { name: "lower", summary: "Turns the checked syntax tree into IR.", stage: "structured".into() };
+    build.record(lowering, &module, subjects, lines);
+    let mut framed = Module::default();
+    pipeline::run(&mut module, options, Stage::Split, &mut |stage, pass, module, _| {
+        let step = Step { name: pass.name, summary: pass.summary, stage: format!("{stage:?}").to_lowercase() };
+        build.record(step, module, subjects, lines);
+        if stage == Stage::Frame {
+            framed = module.clone();
+        }
+    })?;
+
+    let index = Index::new(&framed);
+    for (subject, history) in subjects.iter().zip(&mut build.functions) {
+        if let Some(function) = index.function(subject) {
+            history.is_kept = true;
+            history.blocks = blocks::draw(&framed, function, lines.places);
+            history.frame = frame::describe(&framed, function, subjects, &cleanups, lines.places);
+        }
+    }
+    build.find_hosts(&framed, subjects, lines.places);
+    build.list_machine_code(&module, options, subjects, lines)?;
+    Ok(build)
+}
+
+impl Build {
+    fn record(&mut self, step: Step, module: &Module, subjects: &[Subject], lines: &mut Lines) {
+        let index = Index::new(module);
+        for (subject, history) in subjects.iter().zip(&mut self.functions) {
+            let listing = lines.of_functions(module, &index.pieces(subject));
+            let before = history.versions.last().map_or(&[][..], |version| &version.lines);
+            if *before != listing {
+                let same = unchanged_runs(before, &listing);
+                history.versions.push(Version { pass: self.passes.len(), lines: listing, same });
+            }
+        }
+        self.passes.push(step);
+    }
+
+    /// Inlined code keeps its sites, so a host is a function with code from a subject's own lines.
+    fn find_hosts(&mut self, module: &Module, subjects: &[Subject], places: &Places) {
+        let index = Index::new(module);
+        for (host, subject) in subjects.iter().enumerate() {
+            let blocks = index.function(subject).into_iter().flat_map(|function| function.cfg().blocks.values());
+            let sites: FxHashSet<_> =
+                blocks.flat_map(|block| block.insts.iter().map(|inst| inst.site).chain([block.site])).collect();
+            let inlined =
+                sites.into_iter().flat_map(|site| module.site_chain(site)).filter(|site| site.inlined_at.is_some());
+            let guests: FxHashSet<SourceLine> = inlined.map(|site| places.line_of(module, site)).collect();
+            for (guest, history) in subjects.iter().zip(&mut self.functions) {
+                if !history.is_kept && (guest.line..=guest.last_line).any(|line| guests.contains(&line)) {
+                    history.hosts.push(host);
+                }
+            }
+        }
+    }
+
+    fn list_machine_code(
+        &mut self,
+        module: &Module,
+        options: &Options,
+        subjects: &[Subject],
+        lines: &mut Lines,
+    ) -> Result<(), Diagnostic> {
+        let index = Index::new(module);
+        let pieces: Vec<Vec<Func>> = subjects.iter().map(|subject| index.pieces(subject)).collect();
+        let wanted: FxHashSet<Func> = pieces.iter().flatten().copied().collect();
+        for target in Target::ALL {
+            for (name, language) in [("clif", Language::Clif), ("asm", Language::Assembly)] {
+                let listings = backend::listings(module, options, target, language, &|func| wanted.contains(&func))?;
+                let text =
+                    |listing: backend::Listing| listing.lines.into_iter().map(|line| (line.text, line.site)).collect();
+                let mut listings: FxHashMap<Func, Vec<_>> =
+                    listings.into_iter().map(|it| (it.func, text(it))).collect();
+                for (pieces, history) in pieces.iter().zip(&mut self.functions) {
+                    let paragraphs = pieces.iter().filter_map(|func| listings.remove(func)).collect();
+                    history.machine_code.insert(format!("{name} {target}"), lines.of_paragraphs(module, paragraphs));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The subject that a newcomer should see first: the first coroutine that keeps a variable in its frame.
+    pub fn most_telling(&self, subjects: &[Subject]) -> usize {
+        let dullness = |&index: &usize| {
+            let frame = self.functions[index].frame.as_ref();
+            (frame.is_none(), subjects[index].kind == "task", !frame.is_some_and(Frame::stores_a_variable))
+        };
+        (0..subjects.len()).min_by_key(dullness).unwrap_or(0)
+    }
+}

@@ -1,0 +1,182 @@
+//! What runs if a coroutine is destroyed at a suspend point.
+//!
+//! The answer is read from the structured IR, where each `defer` and each release is still one cleanup in a scope.
+//! Sites survive inlining, so a point's chain of sites leads to the cleanups of every function that it is inside.
+
+use rustc_hash::FxHashMap;
+
+use super::source::{Places, SourceLine, on_line, shorten};
+use crate::ir::{Body, Callee, Function, Label, Module, Op, Region, Site, SiteData, Stmt, Variable};
+
+const MOST_STEPS: usize = 16;
+
+#[derive(Clone)]
+pub struct Cleanup {
+    pub sentence: String,
+    /// Its line, if it is a `defer`.
+    pub defer: Option<SourceLine>,
+}
+
+/// For each place that can suspend, and each function made from that source, the cleanups in the order that they run.
+pub struct Cleanups(FxHashMap<(u32, u32, u32), Vec<(String, Vec<Cleanup>)>>);
+
+fn place(site: &SiteData) -> (u32, u32, u32) {
+    (site.file, site.line, site.column)
+}
+
+impl Cleanups {
+    pub fn find(module: &Module, places: &Places) -> Cleanups {
+        let mut found = Cleanups(FxHashMap::default());
+        for function in
+            module.functions.values().filter(|it| it.coroutine.is_some() && module.user_site(it.site).is_some())
+        {
+            let Body::Structured(body) = &function.body else { continue };
+            let mut walk = Walk { module, function, places, active: Vec::new(), found: &mut found };
+            if !body.exit.is_empty() {
+                walk.active.push((None, plain("Its arguments are released.".into())));
+            }
+            walk.region(&body.initial);
+            walk.region(&body.body);
+        }
+        found
+    }
+
+    /// The cleanups of a suspend point of `function`, those of inlined callees first.
+    pub fn at(&self, module: &Module, function: &Function, site: Option<Site>) -> Vec<Cleanup> {
+        let of_site = |site: &SiteData| {
+            let instances = self.0.get(&place(site))?;
+            let is_root = |name: &str| name.contains(".task");
+            let mut fitting = instances.iter().filter(|(name, _)| is_root(name) == is_root(&site.function));
+            fitting.clone().find(|(name, _)| *name == function.name).or(fitting.next()).map(|(_, cleanups)| cleanups)
+        };
+        let mut chain: Vec<&SiteData> = module.site_chain(site).collect();
+        chain.dedup_by_key(|site| (place(site), site.function.clone()));
+        chain.into_iter().filter_map(of_site).flatten().cloned().collect()
+    }
+}
+
+pub fn plain(sentence: String) -> Cleanup {
+    Cleanup { sentence, defer: None }
+}
+
+struct Walk<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    places: &'a Places,
+    /// Oldest first.
+    active: Vec<(Option<Label>, Cleanup)>,
+    found: &'a mut Cleanups,
+}
+
+impl Walk<'_> {
+    fn region(&mut self, region: &Region) {
+        let mut forgotten = Vec::new();
+        for stmt in region {
+            match stmt {
+                Stmt::Cleanup { label, body } => self.active.extend(self.describe(body).map(|it| (Some(*label), it))),
+                Stmt::Forget { labels } => {
+                    for &label in labels {
+                        let position = self.active.iter().rposition(|&(it, _)| it == Some(label));
+                        forgotten.extend(position.map(|at| (at, self.active.remove(at))));
+                    }
+                }
+                Stmt::Scope { body } => self.scope(body),
+                Stmt::Call { awaited: true, site, .. } | Stmt::Suspend { site, .. } => self.note(*site, None),
+                Stmt::Await(steps) => {
+                    let cancel =
+                        self.callees(&steps.cancel).find(|callee| self.module.user_site(callee.site).is_some());
+                    let line = |cancel: &Function| on_line(self.places.line(self.module, cancel.site));
+                    self.note(
+                        steps.site,
+                        cancel.map(|it| plain(format!("The awaiter's `{}`{} runs.", it.name, line(it)))),
+                    );
+                }
+                _ => stmt.regions().into_iter().for_each(|region| self.region(region)),
+            }
+        }
+        // What a branch forgets before it jumps away still holds after the branch.
+        if matches!(region.last(), Some(Stmt::Leave { .. } | Stmt::Return { .. } | Stmt::Throw { .. })) {
+            for (at, cleanup) in forgotten.into_iter().rev() {
+                self.active.insert(at.min(self.active.len()), cleanup);
+            }
+        }
+    }
+
+    fn scope(&mut self, body: &Region) {
+        // Labels are numbered in order, so the scope's own are those after the newest outside it.
+        let newest = self.active.last().and_then(|&(label, _)| label);
+        self.region(body);
+        while self.active.pop_if(|(label, _)| *label > newest).is_some() {}
+    }
+
+    fn note(&mut self, site: Option<Site>, first: Option<Cleanup>) {
+        let Some(site) = site else { return };
+        let newest = self.active.iter().rev().take(MOST_STEPS).map(|(_, cleanup)| cleanup.clone());
+        let more = self.active.len().saturating_sub(MOST_STEPS);
+        let rest = (more > 0).then(|| plain(format!("{more} older cleanups run.")));
+        let steps = first.into_iter().chain(newest).chain(rest).collect();
+        self.found.0.entry(place(&self.module.sites[site])).or_default().push((self.function.name.clone(), steps));
+    }
+
+    fn describe(&self, body: &Region) -> Option<Cleanup> {
+        // Only a `defer` is wrapped in a handler, which makes an error a panic.
+        if let Some(Stmt::Try { handler, .. }) = body.last() {
+            let site = handler.iter().find_map(|stmt| match stmt {
+                Stmt::Inst(inst) => inst.site,
+                Stmt::Call { site, .. } => *site,
+                _ => None,
+            });
+            let line = self.places.line(self.module, site);
+            let text = shorten(self.places.text(line), 70).replace('`', "'");
+            return Some(Cleanup { sentence: format!("The defer{} runs: `{text}`", on_line(line)), defer: Some(line) });
+        }
+        if let Some(variable) = self.released_variable(body) {
+            return Some(plain(format!("`{}` is released{}", variable.name, consequence(&variable.ty))));
+        }
+        let mut releases = statements(body).filter_map(|stmt| match stmt {
+            Stmt::Inst(inst) if let Op::Release(drop) = inst.op => Some((&self.module.functions[drop].name, inst.site)),
+            _ => None,
+        });
+        let (drop, site) = releases.find(|(drop, _)| consequence(drop) != ".")?;
+        let line = on_line(self.places.line(self.module, site));
+        Some(plain(format!("The temporary made{line} is released{}", consequence(drop))))
+    }
+
+    fn released_variable(&self, body: &Region) -> Option<&Variable> {
+        let variable = statements(body).find_map(|stmt| match stmt {
+            Stmt::Inst(inst) if let Op::SlotAddress(slot) = inst.op => self.function.slots[slot].variable,
+            Stmt::Inst(inst) => inst.args.iter().find_map(|&arg| self.function.names[arg]),
+            _ => None,
+        });
+        variable.map(|var| &self.function.variables[var])
+    }
+
+    fn callees<'a>(&'a self, region: &'a Region) -> impl Iterator<Item = &'a Function> {
+        statements(region).filter_map(|stmt| match stmt {
+            Stmt::Call { callee: Callee::Direct(func), .. } => Some(&self.module.functions[*func]),
+            Stmt::Inst(inst) if let Op::Call(Callee::Direct(func)) = inst.op => Some(&self.module.functions[func]),
+            _ => None,
+        })
+    }
+}
+
+/// The end of a sentence about releasing a value of the type that `name` starts with.
+fn consequence(name: &str) -> &'static str {
+    match name.split(['<', '.']).next() {
+        Some("Task") => ". If that was its last handle, that task is cancelled too.",
+        Some("Group") => ". If that was its last handle, its tasks are released, and so cancelled.",
+        Some("Gen" | "Stream") => ". If that was its last handle, the generator is destroyed, and its own defers run.",
+        Some("TcpStream" | "TcpListener") => ". If that was its last handle, the socket is closed.",
+        _ => ".",
+    }
+}
+
+/// Every statement of a region, the nested ones included.
+fn statements(region: &Region) -> impl Iterator<Item = &Stmt> {
+    let mut pending: Vec<&Stmt> = region.iter().rev().collect();
+    std::iter::from_fn(move || {
+        let stmt = pending.pop()?;
+        pending.extend(stmt.regions().into_iter().flatten().rev());
+        Some(stmt)
+    })
+}

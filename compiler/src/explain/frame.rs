@@ -1,0 +1,266 @@
+//! Puts a suspend table into words: its points, the reason for each variable, and its bytes.
+
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+use super::build::Subject;
+use super::cleanups::{Cleanup, Cleanups, plain};
+use super::drawing::Drawing;
+use super::source::{Places, SourceLine, on_line};
+use super::states;
+use crate::ir::text::meta_value;
+use crate::ir::{FrameField, Function, Module, Omitted, SuspendKind, SuspendPoint, SuspendTable};
+
+/// How many of the points that a variable crosses are named in its sentence.
+const MOST_CROSSINGS: usize = 3;
+
+#[derive(Serialize)]
+pub struct Frame {
+    abi: String,
+    size: u32,
+    placement: Vec<String>,
+    points: Vec<Point>,
+    variables: Vec<Variable>,
+    cells: Vec<Cell>,
+    states: Option<Drawing>,
+}
+
+#[derive(Serialize)]
+pub struct Point {
+    pub kind: &'static str,
+    /// Such as `await sleep`.
+    pub title: String,
+    pub line: SourceLine,
+    pub meta: Vec<String>,
+    summary: String,
+    cleanups: Vec<String>,
+    #[serde(skip)]
+    pub defers: Vec<SourceLine>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Variable {
+    name: String,
+    ty: String,
+    line: SourceLine,
+    /// `stored`, `recomputed` or `left out`.
+    fate: &'static str,
+    why: String,
+    live_at: Vec<[u32; 2]>,
+}
+
+/// A run of bytes in a frame.
+#[derive(Serialize)]
+pub struct Cell {
+    offset: u32,
+    size: u32,
+    /// `header`, `variable`, `nested` or `padding`.
+    kind: &'static str,
+    name: String,
+    note: String,
+    /// The subject whose frame this is.
+    nested: Option<usize>,
+}
+
+impl Frame {
+    pub fn stores_a_variable(&self) -> bool {
+        self.cells.iter().any(|cell| cell.kind == "variable")
+    }
+}
+
+/// `None` unless `function` is a coroutine.
+pub fn describe(
+    module: &Module,
+    function: &Function,
+    subjects: &[Subject],
+    cleanups: &Cleanups,
+    places: &Places,
+) -> Option<Frame> {
+    let table = function.coroutine.as_ref()?.table.as_ref()?;
+    let describer = Describer { module, table, places };
+    let point =
+        |(index, point): (usize, &SuspendPoint)| describer.point(index, cleanups.at(module, function, point.site));
+    let points: Vec<Point> = table.points.iter().enumerate().map(point).collect();
+    let stored = table.fields.iter().map(|field| describer.stored(field, &points));
+    let mut variables: Vec<Variable> = stored.chain(table.omitted.iter().map(|it| describer.omitted(it))).collect();
+    variables.sort_by_key(|variable| (variable.fate != "stored", variable.line));
+    Some(Frame {
+        abi: table.abi.clone(),
+        size: table.size,
+        placement: table.placement.iter().map(|words| sentence(words)).collect(),
+        states: states::draw(module, function, table, &points, places),
+        points,
+        variables,
+        cells: cells(table, subjects),
+    })
+}
+
+fn sentence(words: &str) -> String {
+    let mut letters = words.trim_end_matches('.').chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+/// What a point waits for: the library function that the user's code called, or the callee whose frame is nested.
+pub fn awaited<'a>(module: &'a Module, table: &'a SuspendTable, index: usize) -> Option<&'a str> {
+    let point = &table.points[index];
+    let is_here = |field: &&FrameField| field.live_at.iter().any(|range| range.contains(&(index as u32)));
+    let nested = table
+        .fields
+        .iter()
+        .filter(is_here)
+        .find_map(|field| field.nested.as_deref().filter(|_| field.defined == point.site));
+    let library = module.site_chain(point.site).take_while(|site| site.is_library && site.inlined_at.is_some()).last();
+    library.map(|site| &*site.function).or(nested.filter(|_| point.kind.is_none()))
+}
+
+pub fn point_kind(point: &SuspendPoint) -> &'static str {
+    match point.kind {
+        Some(SuspendKind::Start) => "start",
+        Some(SuspendKind::Yield) => "yield",
+        Some(SuspendKind::Delegate) => "yield from",
+        Some(SuspendKind::Bounce) => "bounce",
+        _ => "await",
+    }
+}
+
+struct Describer<'a> {
+    module: &'a Module,
+    table: &'a SuspendTable,
+    places: &'a Places,
+}
+
+impl Describer<'_> {
+    fn point(&self, index: usize, cleanups: Vec<Cleanup>) -> Point {
+        let point = &self.table.points[index];
+        let (kind, line) = (point_kind(point), self.places.line(self.module, point.site));
+        let awaited = awaited(self.module, self.table, index).filter(|_| kind == "await");
+        let (at, callee) = (on_line(line), awaited.map_or("the callee".into(), |name| format!("`{name}`")));
+        let (summary, first) = match point.kind {
+            Some(SuspendKind::Start) => ("It has its arguments, and none of its body has run.".into(), None),
+            Some(SuspendKind::Yield) => (format!("It has yielded{at}, and waits to be resumed."), None),
+            Some(SuspendKind::Delegate) => {
+                (format!("It has delegated{at}."), Some("The generator that it delegates to is closed.".into()))
+            }
+            Some(SuspendKind::Enter) => {
+                (format!("A stream that it reads{at} is waiting."), Some("The stream is destroyed.".into()))
+            }
+            Some(SuspendKind::Bounce) => (format!("It gives the native stack back{at}, and goes on at once."), None),
+            Some(SuspendKind::Park) => (
+                format!("The task is parked{at}, until something wakes it."),
+                awaited.map(|_| format!("{callee} stops waiting.")),
+            ),
+            None | Some(SuspendKind::Await) => (
+                format!("It awaits {callee}{at}, which has suspended."),
+                Some(sentence(&format!("{callee} is destroyed first, and runs its own cleanups"))),
+            ),
+        };
+        let last = match self.table.kind.as_str() {
+            "async" => "This frame ends, and the one that awaits it is destroyed next. No `catch` runs.",
+            "task" => "The task is done, and whoever awaits it gets the error `task cancelled`.",
+            _ => "The generator is finished. The code after the suspend never runs.",
+        };
+        let steps: Vec<Cleanup> = first.map(plain).into_iter().chain(cleanups).chain([plain(last.into())]).collect();
+        Point {
+            kind,
+            title: awaited.map_or(kind.into(), |name| format!("{kind} {name}")),
+            line,
+            meta: self.meta(point),
+            summary,
+            defers: steps.iter().filter_map(|step| step.defer).collect(),
+            cleanups: steps.into_iter().map(|step| step.sentence).collect(),
+        }
+    }
+
+    /// Inner keys win.
+    fn meta(&self, point: &SuspendPoint) -> Vec<String> {
+        let mut seen = FxHashSet::default();
+        let pairs = self.module.site_chain(point.site).flat_map(|site| &site.meta);
+        pairs.filter(|(key, _)| seen.insert(key)).map(|(key, value)| format!("{key} = {}", meta_value(value))).collect()
+    }
+
+    fn stored(&self, field: &FrameField, points: &[Point]) -> Variable {
+        let [line, used] = [field.defined, field.used].map(|site| self.places.line(self.module, site));
+        let mut crossed: Vec<String> = (field.live_at.iter().cloned().flatten().map(|index| &points[index as usize]))
+            .map(|point| {
+                if point.kind == "start" {
+                    "the start".into()
+                } else {
+                    format!("the {}{}", point.kind, on_line(point.line))
+                }
+            })
+            .collect();
+        crossed.dedup();
+        if crossed.len() > MOST_CROSSINGS {
+            let more = format!("{} more", crossed.len() - (MOST_CROSSINGS - 1));
+            crossed.splice(MOST_CROSSINGS - 1.., [more]);
+        }
+        let crosses = match &crossed[..] {
+            [] => "has its address taken".into(),
+            [only] => format!("crosses {only}"),
+            [most @ .., last] => format!("crosses {} and {last}", most.join(", ")),
+        };
+        let is_library = field.defined.is_some_and(|site| self.module.sites[site].is_library);
+        let why = match &field.nested {
+            Some(callee) => format!("`{callee}` keeps its own state here, so that needs no allocation. It {crosses}."),
+            None => {
+                let defined = if is_library { "made by library code" } else { "defined" };
+                format!(
+                    "{defined}{}, {crosses}, and is used{}.",
+                    on_line(line),
+                    if used == 0 { " later".into() } else { on_line(used) }
+                )
+            }
+        };
+        let live_at = field.live_at.iter().map(|range| [range.start, range.end]).collect();
+        Variable { name: field.name.clone(), ty: field.ty.clone(), line, fate: "stored", why, live_at }
+    }
+
+    fn omitted(&self, omitted: &Omitted) -> Variable {
+        let line = self.places.line(self.module, omitted.defined);
+        let (fate, reason) = match omitted.is_recomputed {
+            true => ("recomputed", "and crosses a suspend, but is cheaper to compute again than to store"),
+            false => ("left out", "and crosses no suspend in the compiled code"),
+        };
+        let why = format!("defined{} {reason}.", on_line(line));
+        Variable { name: omitted.name.clone(), ty: omitted.ty.clone(), line, fate, why, live_at: Vec::new() }
+    }
+}
+
+/// The header, the fields and the gaps between them, by offset.
+pub fn cells(table: &SuspendTable, subjects: &[Subject]) -> Vec<Cell> {
+    let cell = |offset, size, kind, name: &str, note: String| Cell {
+        offset,
+        size,
+        kind,
+        name: name.into(),
+        note,
+        nested: None,
+    };
+    let header =
+        table.header.iter().map(|field| cell(field.offset, field.size, "header", &field.name, "header".into()));
+    let fields = table.fields.iter().map(|field| {
+        let range = |it: &std::ops::Range<u32>| {
+            if it.len() == 1 { format!("#{}", it.start) } else { format!("#{}–{}", it.start, it.end - 1) }
+        };
+        let live: Vec<String> =
+            field.live_at.iter().filter(|it| !it.is_empty()).take(MOST_CROSSINGS + 1).map(range).collect();
+        let note =
+            if live.len() > MOST_CROSSINGS { live[..MOST_CROSSINGS].join(", ") + ", …" } else { live.join(", ") };
+        let kind = if field.nested.is_some() { "nested" } else { "variable" };
+        let nested = subjects.iter().position(|subject| Some(&subject.name) == field.nested.as_ref());
+        Cell { nested, ..cell(field.offset, field.size, kind, &field.name, note) }
+    });
+    let mut used: Vec<Cell> = header.chain(fields).filter(|cell| cell.size > 0).collect();
+    used.sort_by_key(|cell| (cell.offset, std::cmp::Reverse(cell.size)));
+
+    let (mut cells, mut end) = (Vec::new(), 0);
+    let gap = |from, to| (to > from).then(|| cell(from, to - from, "padding", "padding", String::new()));
+    for next in used {
+        cells.extend(gap(end, next.offset));
+        end = end.max(next.offset + next.size);
+        cells.push(next);
+    }
+    cells.extend(gap(end, table.size));
+    cells
+}

@@ -1,0 +1,58 @@
+//! Listings. Most lines survive most passes, so the page stores each line once and a listing is a list of indices.
+
+use indexmap::IndexSet;
+use similar::{Algorithm, DiffOp, capture_diff_slices};
+
+use super::source::{Places, SourceLine};
+use crate::ir::{Func, Module, Site, text};
+
+/// Longer listings are cut, which keeps the page quick.
+const MOST_LINES: usize = 3000;
+
+/// The text, the source line that it comes from, and whether it is library code that was inlined there.
+pub type PageLine = (String, SourceLine, bool);
+pub type Listing = Vec<u32>;
+
+pub struct Lines<'a> {
+    pub places: &'a Places,
+    all: IndexSet<PageLine>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(places: &'a Places) -> Lines<'a> {
+        Lines { places, all: IndexSet::new() }
+    }
+
+    pub fn of_functions(&mut self, module: &Module, functions: &[Func]) -> Listing {
+        let lines = |&func| text::function_lines(module, func).into_iter().map(|line| (line.text, line.site)).collect();
+        self.of_paragraphs(module, functions.iter().map(lines).collect())
+    }
+
+    pub fn of_paragraphs(&mut self, module: &Module, paragraphs: Vec<Vec<(String, Option<Site>)>>) -> Listing {
+        let mut lines = paragraphs.join(&(String::new(), None));
+        if lines.len() > MOST_LINES {
+            let note =
+                format!("; {} more lines are left out. `fermata emit` prints them all.", lines.len() - MOST_LINES);
+            lines.splice(MOST_LINES.., [(note, None)]);
+        }
+        let index = |(text, site): (String, Option<Site>)| {
+            let is_inlined_library =
+                site.is_some_and(|site| module.sites[site].is_library && module.sites[site].inlined_at.is_some());
+            self.all.insert_full((text, self.places.line(module, site), is_inlined_library)).0 as u32
+        };
+        lines.into_iter().map(index).collect()
+    }
+
+    pub fn finish(self) -> Vec<PageLine> {
+        self.all.into_iter().collect()
+    }
+}
+
+/// The runs that two listings share, each as its start in `before`, its start in `after` and its length.
+pub fn unchanged_runs(before: &[u32], after: &[u32]) -> Vec<[usize; 3]> {
+    let run = |op| match op {
+        DiffOp::Equal { old_index, new_index, len } => Some([old_index, new_index, len]),
+        _ => None,
+    };
+    capture_diff_slices(Algorithm::Patience, before, after).into_iter().filter_map(run).collect()
+}

@@ -1,0 +1,286 @@
+//! Plays a recording back, and describes each event and the task that it changes, for the stepper.
+
+use fermata_runtime::layout::TASK_ROOT;
+use fermata_runtime::trace::{Event, FrameEvent, Memory, Scheduler, TaskEvent, records};
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::frame::point_kind;
+use super::source::{Places, SourceLine, on_line};
+use super::values::Decoder;
+use super::{Ending, Run};
+use crate::ir::{FrameField, Module, SuspendKind, SuspendTable};
+
+/// How many of a task's innermost frames, and of its suspended generators, a step shows.
+const MOST_FRAMES: usize = 8;
+const MOST_SLOTS: usize = 16;
+
+#[derive(Serialize)]
+pub struct Replay {
+    steps: Vec<Step>,
+    frames: Vec<FrameView>,
+    /// The name of each task.
+    tasks: Vec<String>,
+    note: String,
+}
+
+#[derive(Default, Serialize)]
+struct Step {
+    kind: &'static str,
+    text: String,
+    line: SourceLine,
+    /// Milliseconds on the program's clock.
+    time: f64,
+    task: Option<TaskView>,
+    queues: Option<Queues>,
+    output: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Queues {
+    ready: Vec<usize>,
+    timers: Vec<(f64, usize)>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TaskView {
+    id: usize,
+    state: &'static str,
+    /// Indices into [`Replay::frames`], outermost first.
+    frames: Vec<usize>,
+    hidden_frames: usize,
+    generators: Vec<usize>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+struct FrameView {
+    name: String,
+    state: &'static str,
+    line: SourceLine,
+    /// Each slot's name and value, and whether that has changed since the suspend before.
+    slots: Vec<(String, String, bool)>,
+}
+
+struct Frame {
+    /// Its address and its table. A nested frame may start where its parent does.
+    key: (u64, u32),
+    view: FrameView,
+}
+
+#[derive(Default)]
+struct Task {
+    name: Option<String>,
+    state: &'static str,
+    chain: Vec<Frame>,
+    generators: Vec<Frame>,
+}
+
+struct Player<'a> {
+    module: &'a Module,
+    places: &'a Places,
+    tasks: Vec<Task>,
+    numbers: FxHashMap<u64, usize>,
+    steps: Vec<Step>,
+    frames: IndexSet<FrameView>,
+    time: f64,
+}
+
+pub fn replay(run: &Run, places: &Places) -> Replay {
+    let (tasks, numbers, steps, frames) = Default::default();
+    let mut player = Player { module: &run.module, places, tasks, numbers, steps, frames, time: 0.0 };
+    let (mut is_cut, mut events) = (false, 0);
+    for record in records(&run.recording) {
+        match record.event {
+            Event::Task { event, task, scheduler } => player.task_event(event, task, &scheduler),
+            Event::Frame { event, task, table, point, frame, memory } => {
+                player.frame_event(event, task, (frame, table), point as usize, &memory);
+            }
+            Event::Output { is_error, bytes } => player.output(is_error, String::from_utf8_lossy(&bytes).into()),
+            Event::Cut => is_cut = true,
+        }
+        events += usize::from(!is_cut);
+    }
+    player.end(run, is_cut);
+
+    let clock = if run.has_virtual_clock { "a virtual clock" } else { "the real clock" };
+    let extent = match run.ending {
+        _ if is_cut => format!("The recording was cut after {events} events."),
+        Ending::TimedOut(limit) => format!("The recording was cut after {} s.", limit.as_secs()),
+        _ => "The recording is complete.".into(),
+    };
+    Replay {
+        steps: player.steps,
+        frames: player.frames.into_iter().collect(),
+        tasks: player.tasks.into_iter().map(|task| task.name.unwrap_or("not started".into())).collect(),
+        note: format!("A real run of the compiled program, on one thread and {clock}. {extent}"),
+    }
+}
+
+fn milliseconds(nanoseconds: i64) -> f64 {
+    (nanoseconds / 1000) as f64 / 1000.0
+}
+
+/// The function that a task's root runs.
+pub fn task_name(root: &SuspendTable) -> &str {
+    root.name.rsplit_once(".task").map_or(&root.name, |(name, _)| name)
+}
+
+impl Player<'_> {
+    /// The task at `address`, which is new if it has not been seen.
+    fn number(&mut self, address: u64) -> usize {
+        *self.numbers.entry(address).or_insert_with(|| {
+            self.tasks.push(Task { state: "ready", ..Task::default() });
+            self.tasks.len() - 1
+        })
+    }
+
+    fn push(&mut self, id: usize, kind: &'static str, text: String, line: SourceLine) {
+        let task = &self.tasks[id];
+        let mut show = |frames: &[Frame]| {
+            let shown = &frames[frames.len().saturating_sub(MOST_FRAMES)..];
+            shown.iter().map(|frame| self.frames.insert_full(frame.view.clone()).0).collect()
+        };
+        let (frames, generators) = (show(&task.chain), show(&task.generators));
+        let view = TaskView {
+            id,
+            state: task.state,
+            frames,
+            generators,
+            hidden_frames: task.chain.len().saturating_sub(MOST_FRAMES),
+        };
+        self.steps.push(Step { kind, text, line, time: self.time, task: Some(view), ..Step::default() });
+    }
+
+    fn task_event(&mut self, event: TaskEvent, address: u64, scheduler: &Scheduler) {
+        let is_over = |&id: &usize| matches!(self.tasks[id].state, "finished" | "cancelled");
+        if event == TaskEvent::Spawn && self.numbers.get(&address).is_some_and(is_over) {
+            self.numbers.remove(&address);
+        }
+        let id = self.number(address);
+        self.time = milliseconds(scheduler.now_ns);
+        let task = &mut self.tasks[id];
+        let (kind, state, what) = match event {
+            TaskEvent::Spawn => ("spawn", "ready", "is spawned, and joins the ready queue"),
+            TaskEvent::Resume => ("resume", "running", "gets the thread"),
+            TaskEvent::Suspend => ("suspend", "waiting", "has saved its frames, and gives the thread back"),
+            TaskEvent::Wake => ("wake", "ready", "is woken, and joins the ready queue"),
+            TaskEvent::Destroy => ("destroy", "destroying", "is cancelled. Its frames are destroyed, innermost first"),
+            TaskEvent::Finish if task.state == "destroying" => ("finish", "cancelled", "has cleaned up"),
+            TaskEvent::Finish => ("finish", "finished", "has finished"),
+        };
+        task.state = state;
+        let line = task.chain.last().map_or(0, |frame| frame.view.line);
+        self.push(id, kind, format!("Task {id} {what}."), line);
+        let known = |address| self.numbers.get(address).copied();
+        let queues = Queues {
+            ready: scheduler.ready.iter().filter_map(known).collect(),
+            timers: scheduler.timers.iter().filter_map(|(at, task)| Some((milliseconds(*at), known(task)?))).collect(),
+        };
+        if let Some(step) = self.steps.last_mut() {
+            step.queues = Some(queues);
+        }
+    }
+
+    fn frame_event(&mut self, event: FrameEvent, task: u64, key: (u64, u32), point: usize, memory: &[Memory]) {
+        let module = self.module;
+        let Some(table) = module.tables.get(key.1 as usize) else { return };
+        let is_root = table.kind == "task";
+        let id = self.number(if is_root { key.0 - TASK_ROOT as u64 } else { task });
+        if is_root {
+            self.tasks[id].name.get_or_insert_with(|| task_name(table).into());
+        }
+        // Task roots and the library's coroutines would only add steps between the user's own.
+        if is_root || module.user_site(table.site).is_none() {
+            return;
+        }
+        let start = self.places.line(module, table.site);
+        let point = table.points.get(point).map(|it| (point, it));
+        let line = point.map_or(start, |(_, point)| self.places.line(module, point.site));
+        let at = point
+            .map_or(String::new(), |(index, point)| format!("#{index}, the {}{}", point_kind(point), on_line(line)));
+
+        let task = &mut self.tasks[id];
+        if let Some(index) = task.generators.iter().position(|frame| frame.key == key) {
+            let frame = task.generators.remove(index);
+            task.chain.push(frame);
+        }
+        let position = task.chain.iter().rposition(|frame| frame.key == key).filter(|_| event != FrameEvent::Start);
+        let position = position.unwrap_or_else(|| {
+            let view = FrameView { name: table.name.clone(), state: "running", line: start, slots: Vec::new() };
+            task.chain.push(Frame { key, view });
+            task.chain.len() - 1
+        });
+        let view = &mut task.chain[position].view;
+        let (kind, what, line) = match event {
+            FrameEvent::Start => ("call", "is called. Nothing is stored in its frame yet".into(), start),
+            FrameEvent::Suspend => {
+                let decoder = Decoder { module, memory, tasks: &self.numbers };
+                view.slots = slots(&decoder, table, point.map_or(0, |(index, _)| index as u32), key.0, &view.slots);
+                (view.state, view.line) = ("suspended", line);
+                let kind = point.and_then(|(_, point)| point.kind);
+                if matches!(kind, Some(SuspendKind::Start | SuspendKind::Yield | SuspendKind::Delegate)) {
+                    let frame = task.chain.remove(position);
+                    task.generators.push(frame);
+                }
+                ("suspend", format!("suspends at {at}"), line)
+            }
+            FrameEvent::Resume => {
+                view.state = "running";
+                ("resume", format!("goes on from {at}"), line)
+            }
+            FrameEvent::Destroy => {
+                view.state = "destroying";
+                ("destroy", format!("is destroyed at {at}, and runs its cleanups"), line)
+            }
+            FrameEvent::End => {
+                let was_destroyed = task.chain.remove(position).view.state == "destroying";
+                ("end", if was_destroyed { "has cleaned up, and its frame is gone" } else { "has ended" }.into(), 0)
+            }
+        };
+        self.push(id, kind, format!("`{}` {what}.", table.name), line);
+    }
+
+    fn output(&mut self, is_error: bool, text: String) {
+        let (kind, stream) = if is_error { ("stderr", "standard error") } else { ("print", "standard output") };
+        let step = Step { kind, text: format!("The program writes to {stream}."), time: self.time, ..Step::default() };
+        self.steps.push(Step { output: Some(text), ..step });
+    }
+
+    fn end(&mut self, run: &Run, is_cut: bool) {
+        let how = match run.ending {
+            Ending::Exited(101) if run.stderr.contains("panic: deadlock") => "deadlocks".into(),
+            Ending::Exited(101) if run.stderr.contains("panic: ") => "panics".into(),
+            Ending::Exited(status) => format!("exits with status {status}"),
+            Ending::Signalled(signal) => format!("is killed by signal {signal}"),
+            Ending::TimedOut(limit) => format!("is still running after {} s, and is stopped", limit.as_secs()),
+        };
+        let text = format!("{} program {how}.", if is_cut { "The recording is cut here. Later, the" } else { "The" });
+        // The runtime's own reports are not recorded, but they come last.
+        let start = ["panic: ", "error: "].iter().find_map(|opening| run.stderr.rfind(opening));
+        let report =
+            start.filter(|_| !matches!(run.ending, Ending::Exited(0))).map(|start| run.stderr[start..].to_owned());
+        self.steps.push(Step { kind: "exit", text, time: self.time, output: report, ..Step::default() });
+    }
+}
+
+/// The fields that are live at a point, other than nested frames, which show as frames of their own.
+fn slots(
+    decoder: &Decoder,
+    table: &SuspendTable,
+    point: u32,
+    frame: u64,
+    before: &[(String, String, bool)],
+) -> Vec<(String, String, bool)> {
+    let live = table
+        .fields
+        .iter()
+        .filter(|field| field.nested.is_none() && field.live_at.iter().any(|it| it.contains(&point)));
+    let slot = |field: &FrameField| {
+        let value = decoder.field(field, frame);
+        let is_changed = !before.iter().any(|(name, old, _)| *name == field.name && *old == value);
+        (field.name.clone(), value, is_changed)
+    };
+    live.take(MOST_SLOTS).map(slot).collect()
+}

@@ -1,0 +1,227 @@
+//! A coroutine's state machine: its suspend points, and which can follow which.
+//!
+//! An await that is ready does not suspend, so strictly any point can be followed by any later one. Drawing that would
+//! hide the program's shape. Here control counts as passing through a state even when it does not stop there.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use cranelift_entity::SecondaryMap;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
+
+use super::drawing::{Drawing, Edge, Node, Row, lay_out};
+use super::frame::Point;
+use super::source::{Places, SourceLine, shorten};
+use crate::ir::{Block, Cfg, Function, Module, Op, Site, SuspendTable, Target, Terminator, Value};
+use crate::opt::analysis::predecessors;
+
+const MOST_STATES: usize = 40;
+/// Bounds the search from one state.
+const MOST_VISITS: usize = 20_000;
+const MOST_LINES_IN_LABEL: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum State {
+    Called,
+    Point(usize),
+    Returned,
+    Threw,
+    Destroyed,
+}
+
+/// `None` if it is too large to draw.
+pub fn draw(
+    module: &Module,
+    function: &Function,
+    table: &SuspendTable,
+    points: &[Point],
+    places: &Places,
+) -> Option<Drawing> {
+    if points.len() > MOST_STATES {
+        return None;
+    }
+    let machine = Machine::new(module, function.cfg(), table, places);
+    let mut nodes = IndexMap::from([(State::Called, node(State::Called, points, places))]);
+    let mut edges = Vec::new();
+    for state in std::iter::once(State::Called).chain((0..points.len()).map(State::Point)) {
+        let mut connect = |to: State, kind, label: Option<String>| {
+            let [from, to] = [state, to].map(|it| {
+                let entry = nodes.entry(it);
+                (entry.index(), entry.or_insert_with(|| node(it, points, places))).0
+            });
+            edges.push(Edge { from, to, kind, label: label.into_iter().collect() });
+        };
+        for (next, lines) in machine.successors(state) {
+            match next {
+                State::Threw => connect(next, "error", None),
+                _ => connect(
+                    next,
+                    if state == State::Called { "plain" } else { "resume" },
+                    label("line", &lines, places),
+                ),
+            }
+        }
+        if let State::Point(index) = state
+            && points[index].kind != "bounce"
+        {
+            connect(State::Destroyed, "destroy", label("defer", &points[index].defers, places));
+        }
+    }
+    lay_out(nodes.into_values().collect(), edges)
+}
+
+fn node(state: State, points: &[Point], places: &Places) -> Node {
+    let end = |kind: &'static str| Node { kind, point: None, rows: vec![Row { text: kind.into(), line: 0 }] };
+    match state {
+        State::Called => end("called"),
+        State::Returned => end("returned"),
+        State::Threw => end("threw"),
+        State::Destroyed => end("destroyed"),
+        State::Point(index) => {
+            let Point { title, line, meta, .. } = &points[index];
+            let place = (*line > 0).then(|| format!("line {}", places.number(*line)));
+            let texts = std::iter::once(format!("#{index} {title}")).chain(place).chain(meta.iter().take(3).cloned());
+            Node {
+                kind: "suspend",
+                point: Some(index),
+                rows: texts.map(|text| Row { text: shorten(&text, 28), line: *line }).collect(),
+            }
+        }
+    }
+}
+
+fn label(word: &str, lines: &[SourceLine], places: &Places) -> Option<String> {
+    let mut numbers: Vec<String> = lines.iter().map(|&line| places.number(line).to_string()).collect();
+    if numbers.len() > MOST_LINES_IN_LABEL {
+        numbers.splice(2..numbers.len() - 1, ["…".into()]);
+    }
+    let plural = if numbers.len() > 1 { "s" } else { "" };
+    (!numbers.is_empty()).then(|| format!("{word}{plural} {}", numbers.join(" ")))
+}
+
+/// The block parameters that are known to be constants. Shared cleanups switch on one to find their way out.
+type Known = BTreeMap<Value, i64>;
+
+struct Machine<'a> {
+    module: &'a Module,
+    cfg: &'a Cfg,
+    table: &'a SuspendTable,
+    places: &'a Places,
+    constants: FxHashMap<Value, i64>,
+    /// The point that a block belongs to: it suspends there, or decides whether to.
+    owners: SecondaryMap<Block, Option<usize>>,
+}
+
+impl<'a> Machine<'a> {
+    fn new(module: &'a Module, cfg: &'a Cfg, table: &'a SuspendTable, places: &'a Places) -> Machine<'a> {
+        let insts = cfg.blocks.values().flat_map(|block| &block.insts);
+        let constants =
+            insts.filter_map(|inst| if let Op::Const(bits) = inst.op { Some((inst.results[0], bits)) } else { None });
+        let mut machine =
+            Machine { module, cfg, table, places, constants: constants.collect(), owners: SecondaryMap::new() };
+        let predecessors = predecessors(cfg);
+        for (index, point) in table.points.iter().enumerate() {
+            let mut pending = Vec::from_iter(point.block);
+            while let Some(block) = pending.pop() {
+                machine.owners[block] = Some(index);
+                pending.extend(predecessors[block].iter().filter(|&&before| {
+                    let data = &cfg.blocks[before];
+                    let is_free = machine.owners[before].is_none() && !data.terminator.is_suspend_point();
+                    is_free && machine.user_places(data.site).eq(machine.user_places(point.site))
+                }));
+            }
+        }
+        machine
+    }
+
+    fn user_places(&self, site: Option<Site>) -> impl Iterator<Item = (u32, u32, u32)> + use<'a> {
+        self.module.site_chain(site).filter(|site| !site.is_library).map(|site| (site.file, site.line, site.column))
+    }
+
+    /// Where control goes on from a state: its resume and error edges, and the ways past it.
+    fn exits(&self, state: State) -> Vec<Block> {
+        let State::Point(index) = state else { return vec![self.cfg.entry()] };
+        let own = self.cfg.blocks.iter().filter(|&(block, _)| self.owners[block] == Some(index));
+        let exits = own.flat_map(|(_, data)| match &data.terminator {
+            Terminator::Suspend(suspend) => std::iter::once(suspend.resume).chain(suspend.error).collect::<Vec<_>>(),
+            other => other.successors().into_iter().filter(|&next| self.owners[next] != Some(index)).collect(),
+        });
+        exits.collect()
+    }
+
+    /// The states that can come next, each with the source lines of the shortest way there.
+    fn successors(&self, state: State) -> BTreeMap<State, Vec<SourceLine>> {
+        let mut found = BTreeMap::new();
+        // Each visit, with the index of the one that led to it.
+        let mut visits: IndexMap<(Block, Known), Option<usize>> = IndexMap::new();
+        let mut queue: VecDeque<_> = self.exits(state).into_iter().map(|block| (block, Known::new(), None)).collect();
+        while let Some((block, known, from)) = queue.pop_front().filter(|_| visits.len() < MOST_VISITS) {
+            if visits.contains_key(&(block, known.clone())) {
+                continue;
+            }
+            let visit = visits.insert_full((block, known.clone()), from).0;
+            let reached = match (self.owners[block], &self.cfg.blocks[block].terminator) {
+                (Some(index), _) => State::Point(index),
+                (_, Terminator::Return(_) | Terminator::TailCall(..)) => State::Returned,
+                (_, Terminator::Throw(_)) => State::Threw,
+                (_, terminator) => {
+                    queue.extend(
+                        self.follow(terminator, &known).into_iter().map(|(next, known)| (next, known, Some(visit))),
+                    );
+                    continue;
+                }
+            };
+            let path =
+                std::iter::successors(Some(visit), |&visit| visits[visit]).filter_map(|visit| visits.get_index(visit));
+            found.entry(reached).or_insert_with(|| self.lines(state, path.map(|((block, _), _)| *block).collect()));
+        }
+        found
+    }
+
+    fn follow(&self, terminator: &Terminator, known: &Known) -> Vec<(Block, Known)> {
+        let targets = match terminator {
+            Terminator::Switch(index, targets) if let Some(&index) = known.get(index) => {
+                targets.get(index as usize).map_or(&[][..], std::slice::from_ref)
+            }
+            Terminator::Invoke(_) => {
+                return terminator.successors().into_iter().map(|next| (next, known.clone())).collect();
+            }
+            _ => terminator.targets(),
+        };
+        let enter = |target: &Target| {
+            let mut after = known.clone();
+            for (&param, arg) in self.cfg.blocks[target.block].params.iter().zip(&target.args) {
+                match self
+                    .constants
+                    .get(arg)
+                    .or(known.get(arg))
+                    .filter(|_| self.cfg.blocks[target.block].note.is_some())
+                {
+                    Some(&constant) => after.insert(param, constant),
+                    None => after.remove(&param),
+                };
+            }
+            (target.block, after)
+        };
+        targets.iter().map(enter).collect()
+    }
+
+    /// The lines that run in these blocks, which come last first.
+    fn lines(&self, state: State, blocks: Vec<Block>) -> Vec<SourceLine> {
+        let data = blocks.into_iter().rev().map(|block| &self.cfg.blocks[block]);
+        let doing = data.flat_map(|data| {
+            data.insts
+                .iter()
+                .filter(|inst| !matches!(inst.op, Op::Const(_) | Op::Spill(_) | Op::Reload(_) | Op::Frame))
+                .map(|inst| inst.site)
+                .chain([data.site])
+        });
+        let start = match state {
+            State::Point(index) => self.table.points[index].site,
+            _ => self.table.site,
+        };
+        let skipped = [0, self.places.line(self.module, start)];
+        let lines = doing.map(|site| self.places.line(self.module, site)).filter(|line| !skipped.contains(line));
+        lines.collect::<IndexSet<_>>().into_iter().collect()
+    }
+}

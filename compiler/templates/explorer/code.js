@@ -1,0 +1,132 @@
+// Source and listings, coloured, and the selection that lights up in all of them.
+
+const wordSet = (text) => new Set(text.split(" "));
+const SUSPENDING = wordSet("await yield select spawn suspend spill reload tail_call with");
+const SOURCE_KEYWORDS = wordSet("as async break catch const continue else enum export extern false fn for gen if impl in inout let loop match once pub receives return self struct throw true try use var while yields");
+const IR_KEYWORDS = wordSet("async task gen stream once fn function slot table initial body completion exit scope block loop if else switch case try catch leave forget jump branch invoke call return throw unreachable ready resume ok error brif br_table return_call return_call_indirect ret jmp");
+const ENDING = wordSet("defer destroy destroyed cancel cleanup");
+
+const token = (kind, text, attributes) => h(`span${kind ? `.t-${kind}` : ""}`, attributes, text);
+
+function sourceTokens(text) {
+  return text.split(/(\/\/.*|"(?:[^"\\]|\\.)*"|#\[.*?\]|[\p{L}\p{N}_]+)/u).map((part, index) => {
+    if (index % 2 === 0) return part;
+    if (part.startsWith("//")) return token("comment", part);
+    if (part[0] === '"') return token("string", stringTokens(part));
+    if (/^[\d#]/.test(part)) return token("number", part);
+    if (part === "defer") return token("destroy", part);
+    if (SUSPENDING.has(part)) return token("suspend", part);
+    return token(SOURCE_KEYWORDS.has(part) ? "keyword" : "", part, { "data-name": (part === "self" || !SOURCE_KEYWORDS.has(part)) && part });
+  });
+}
+
+/** A variable that a string inserts can be chosen too. */
+function stringTokens(text) {
+  const parts = text.split(/(?<=\{)([\p{L}_][\p{L}\p{N}_]*)/u);
+  return parts.map((part, index) => (index % 2 ? token("", part, { "data-name": part }) : part));
+}
+
+const LISTING_TOKEN = /(;.*|[@$]?"(?:[^"\\]|\\.)*"|%(?:\w+|"[^"]*")(?:\.\d+)?|[@$][\w.<>[\]]+|\w+)/;
+
+function listingTokens(text) {
+  return text.split(LISTING_TOKEN).map((part, index) => {
+    if (index % 2 === 0) return part;
+    if (part[0] === ";") return token("comment", part);
+    if (part[0] === "%") return token("value", part, { "data-name": /^%"?(.*?)"?\.\d+$/.exec(part)?.[1] ?? part });
+    if (/^v\d+$/.test(part)) return token("value", part, { "data-name": part });
+    if (part[0] === "@") return token("function", part);
+    if (/^["$]/.test(part)) return token("string", part);
+    if (/^\d/.test(part)) return token("number", part);
+    if (/^(b|l|slot|block)\d+$/.test(part)) return token("label", part, { "data-name": part });
+    if (ENDING.has(part)) return token("destroy", part);
+    if (SUSPENDING.has(part) && part !== "with" && part !== "select") return token("suspend", part);
+    return IR_KEYWORDS.has(part) ? token("keyword", part) : part;
+  });
+}
+
+/** One line of a listing, by its index among all of them. `change` is "added", "removed" or "same" in a diff. */
+function listingLine(index, change) {
+  const [text, line, isLibrary] = data.lines[index];
+  return h(`div.line.${change ?? ""}.${isLibrary ? "library" : ""}`, { "data-line": line || null },
+    h("span.gutter", {}, sourceLines[line]?.number),
+    change && h("span.sign", {}, { added: "+", removed: "−" }[change]),
+    h("span.text", {}, listingTokens(text)));
+}
+
+const listing = (lines, id) => h("div.code", { id, tabindex: 0, "aria-label": "Listing" }, lines.map((index) => listingLine(index)));
+
+function renderSource() {
+  const rows = sourceLines.slice(1).map(({ file, number, text }, index) => [
+    number === 1 && data.files.length > 1 && h("div.file", { role: "presentation" }, file.name),
+    h("div.line", { id: `line-${index + 1}`, role: "option", "data-line": index + 1 },
+      h("span.gutter", {}, number), h("span.text", {}, sourceTokens(text))),
+  ]);
+  fill(byId("source"), { onkeydown: sourceKey }, rows);
+}
+
+/** Marks the lines of the chosen function, and numbers its suspend points. */
+function markFunction() {
+  const source = byId("source");
+  source.querySelectorAll(".badge").forEach((badge) => badge.remove());
+  source.querySelectorAll(".inside").forEach((row) => row.classList.remove("inside"));
+  const { line, lastLine } = data.functions[state.function] ?? {};
+  for (let at = line; at <= lastLine; at++) byId(`line-${at}`)?.classList.add("inside");
+  const points = subject()?.frame?.points ?? [];
+  for (const at of new Set(points.map((point) => point.line))) {
+    const indices = points.flatMap((point, index) => (point.line === at ? [index] : []));
+    const label = indices.length > 3 ? `${indices[0]}…${indices.at(-1)}` : indices.join(",");
+    byId(`line-${at}`)?.append(h("span.badge", { title: "Suspend point" }, `#${label}`));
+  }
+}
+
+function sourceKey(event) {
+  const names = [...new Set([...(byId(`line-${state.line}`)?.querySelectorAll("[data-name]") ?? [])].map((it) => it.dataset.name))];
+  const lines = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+  const across = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (lines) {
+    const line = state.line ? state.line + lines : data.functions[state.function]?.line ?? 1;
+    select(Math.min(Math.max(line, 1), sourceLines.length - 1), "");
+  } else if (across) {
+    select(state.line, names[names.indexOf(state.name) + across] ?? "");
+  } else {
+    return;
+  }
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+/** Chooses a source line, a name, or both. A suspend point on that line becomes the chosen one. */
+function select(line, name) {
+  const points = subject()?.frame?.points ?? [];
+  const point = points[state.point]?.line === line ? state.point : points.findIndex((it) => it.line === line);
+  Object.assign(state, { line, name });
+  if (point >= 0 && point !== state.point) update({ point });
+  light();
+  reveal(byId(`line-${line}`));
+  if (!byId("view").contains(document.activeElement)) reveal(byId("view").querySelector(name ? ".named" : ".lit"));
+}
+
+/** Scrolls to an element, unless it is in sight. */
+function reveal(element) {
+  const pane = element?.closest(".code, .scroll");
+  if (!pane) return;
+  const [inner, outer] = [element.getBoundingClientRect(), pane.getBoundingClientRect()];
+  if (inner.top < outer.top || inner.bottom > outer.bottom) pane.scrollTop += inner.top - outer.top - outer.height / 3;
+}
+
+function light() {
+  document.querySelectorAll(".lit, .named").forEach((it) => it.classList.remove("lit", "named"));
+  document.querySelectorAll(`[data-line="${state.line}"]`).forEach((it) => it.classList.add("lit"));
+  if (state.name) document.querySelectorAll(`[data-name="${CSS.escape(state.name)}"]`).forEach((it) => it.classList.add("named"));
+  byId("source").setAttribute("aria-activedescendant", state.line ? `line-${state.line}` : "");
+  byId("selection").replaceChildren(h("span", {}, describeSelection()));
+}
+
+function describeSelection() {
+  const variables = subject()?.frame?.variables.filter((it) => it.name === state.name) ?? [];
+  const variable = variables.find((it) => it.line === state.line) ?? variables[0];
+  if (variable) return [h("code", {}, variable.name), ` is ${variable.fate}: `, prose(variable.why)];
+  if (state.name) return [h("code", {}, state.name), " is lit wherever it occurs. Escape clears it."];
+  if (state.line) return `Everything that comes from ${lineName(state.line)} is lit. Escape clears it.`;
+  return h("span.faint", {}, "Choose a line or a variable to light it up in every view.");
+}

@@ -1,0 +1,66 @@
+// The frame: which variables it keeps at which suspend points and why, and where their bytes are.
+
+const MOST_CHART_COLUMNS = 40;
+const DEEPEST_NESTED_FRAME = 2;
+
+const isLiveAt = (variable, point) => variable.liveAt.some(([start, end]) => start <= point && point < end);
+const variableName = (variable) => h("button.link", { "data-name": variable.name, "data-line": variable.line || null }, h("code", {}, variable.name));
+
+function chart(frame) {
+  const points = frame.points.slice(0, MOST_CHART_COLUMNS);
+  const heading = (point, index) => h("th.point", { scope: "col" }, `#${index} ${point.kind}`, h("br"), lineLink(point.line));
+  const mark = (variable, index) => (isLiveAt(variable, index) ? h("td.point.live", { "aria-label": "in the frame" }, "●") : h("td.point", {}, "·"));
+  const row = (variable) => h("tr", {},
+    h("th", { scope: "row" }, variableName(variable), " ", h("code.faint", {}, variable.ty)),
+    points.map((_, index) => mark(variable, index)),
+    h("td.why", {}, h(`span.fate.${variable.fate.split(" ")[0]}`, {}, variable.fate), " ", prose(variable.why)));
+  if (frame.variables.length === 0) return h("p.faint", {}, "This coroutine has no variables.");
+  return [
+    h("div", { style: "overflow-x: auto" }, h("table.chart", { id: "chart" },
+      h("thead", {}, h("tr", {}, h("th", {}, "Variable"), points.map(heading), h("th", {}, "Why"))),
+      h("tbody", {}, frame.variables.map(row)))),
+    points.length < frame.points.length && h("p.faint", {}, `The first ${points.length} of ${frame.points.length} suspend points are shown.`),
+  ];
+}
+
+/** A row for each run of bytes. Cells that share bytes stand side by side. */
+function byteMap(cells, base = 0, depth = 0) {
+  const edges = [...new Set(cells.flatMap((cell) => [cell.offset, cell.offset + cell.size]))].sort((a, b) => a - b);
+  const laneEnds = [];
+  const lanes = cells.map((cell) => {
+    const free = laneEnds.findIndex((end) => end <= cell.offset);
+    const lane = free < 0 ? laneEnds.length : free;
+    laneEnds[lane] = cell.offset + cell.size;
+    return lane;
+  });
+  const draw = (cell, index) => {
+    const overlaps = (other, at) => lanes[at] > lanes[index] && other.offset < cell.offset + cell.size && cell.offset < other.offset + other.size;
+    const endLane = Math.min(laneEnds.length, ...lanes.filter((_, at) => overlaps(cells[at], at)));
+    const area = [edges.indexOf(cell.offset) + 1, lanes[index] + 2, edges.indexOf(cell.offset + cell.size) + 1, endLane + 2];
+    const inner = depth < DEEPEST_NESTED_FRAME && data.builds[state.build].functions[cell.nested]?.frame;
+    return h(`div.cell.${cell.kind}`, { style: `grid-area: ${area.join(" / ")}`, "data-name": cell.kind === "variable" && cell.name },
+      h("small", {}, cell.note, cell.note && " · ", plural(cell.size, "byte")),
+      inner ? ["frame of ", functionLink(cell.nested), byteMap(inner.cells, base + cell.offset + cell.size - inner.size, depth + 1)] : h("code", {}, cell.name));
+  };
+  return h("div.bytes", { style: `grid-template-columns: auto repeat(${laneEnds.length || 1}, minmax(${depth ? 0 : 8}rem, 1fr))` },
+    edges.slice(0, -1).map((offset, index) => h("span.offset", { style: `grid-row: ${index + 1}` }, base + offset)), cells.map(draw));
+}
+
+views.frame = {
+  title: "Frame",
+  render() {
+    const { frame } = subject();
+    if (!frame) return absence();
+    const bytesOf = (kind) => frame.cells.filter((cell) => cell.kind === kind).reduce((sum, cell) => sum + cell.size, 0);
+    const figure = (number, label) => h("span.figure", {}, h("b", {}, number), h("span.faint", {}, label));
+    return [
+      h("div.toolbar.stack", {},
+        h("div.figures", {}, figure(frame.size, "bytes"), figure(bytesOf("header"), "of header"), figure(bytesOf("padding"), "of padding"), figure(frame.abi, "ABI")),
+        frame.placement.map((sentence) => h("p", {}, prose(sentence)))),
+      h("div.scroll.padded", { id: "frame", tabindex: 0 },
+        h("section.stack", {}, h("h3", {}, "What crosses each suspend"), chart(frame)),
+        h("section.stack", { id: "bytes" }, h("h3", {}, "Byte by byte"),
+          h("p.faint", {}, "Values side by side share their bytes, because no suspend needs both."), byteMap(frame.cells))),
+    ];
+  },
+};

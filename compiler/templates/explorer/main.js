@@ -1,0 +1,118 @@
+// Puts the page together, and keeps the reader's choices in the address so that a link shows the same view.
+
+const GROUPS = { async: "Coroutines", gen: "Coroutines", stream: "Coroutines", once: "Coroutines", task: "Task roots", fn: "Ordinary functions" };
+const LINKED = ["tab", "function", "build", "stage", "pass", "target", "graph", "point", "step"];
+
+function update(changes) {
+  const isSameView = ["tab", "function", "build", "stage", "pass", "graph"].every((key) => (changes[key] ?? state[key]) === state[key]);
+  const scrolled = isSameView ? [...byId("view").querySelectorAll(".scroll[id]")].map((it) => [it.id, it.scrollLeft, it.scrollTop]) : [];
+  const focused = document.activeElement.id;
+  Object.assign(state, changes);
+  render();
+  for (const [id, left, top] of scrolled) byId(id)?.scrollTo(left, top);
+  byId(focused)?.focus({ preventScroll: true });
+  if (!isSameView) reveal(byId("view").querySelector(".named, .lit"));
+  // Browsers limit how often the address may change.
+  clearTimeout(update.timer);
+  update.timer = setTimeout(() => history.replaceState(null, "", `#${new URLSearchParams(LINKED.map((key) => [key, state[key]]))}`), 200);
+}
+
+function chooseFunction(index) {
+  update({ function: index, point: -1, line: 0, name: "" });
+  showFunction();
+}
+
+function showFunction() {
+  const { line, lastLine } = data.functions[state.function] ?? {};
+  [lastLine, line].forEach((at) => reveal(byId(`line-${at}`)));
+}
+
+function render() {
+  byId("function").value = state.function;
+  byId("builds").replaceChildren(segments("build", "Build", data.builds.map((build, index) => [index, build.title]), { pass: -1, point: -1 }));
+  for (const tab of byId("tabs").children) {
+    const isChosen = tab.id === `tab-${state.tab}`;
+    fill(tab, { "aria-selected": String(isChosen), tabindex: isChosen ? 0 : -1 }, []);
+  }
+  byId("source").querySelector(".current")?.classList.remove("current");
+  const parts = [subject() ? views[state.tab].render() : notice("This file has no function to show.")].flat();
+  // A part that a view hands in again stays where it is, with its focus.
+  const view = fill(byId("view"), { "aria-labelledby": `tab-${state.tab}` }, []);
+  [...view.children].filter((child) => !parts.includes(child)).forEach((child) => child.remove());
+  view.append(...parts.filter((part) => part.parentNode !== view));
+  markFunction();
+  light();
+}
+
+function readAddress() {
+  const linked = new URLSearchParams(location.hash.slice(1));
+  const within = (list) => (value) => Number.isInteger(value) && value >= 0 && value < list.length;
+  const isValid = {
+    tab: (it) => Object.hasOwn(views, it), stage: (it) => Object.hasOwn(STAGES, it), target: (it) => data.targets.includes(it),
+    graph: (it) => ["states", "blocks"].includes(it), pass: Number.isInteger, point: Number.isInteger,
+    function: within(data.functions), build: within(data.builds), step: within(data.run?.steps ?? []),
+  };
+  for (const key of LINKED.filter((it) => linked.has(it))) {
+    const value = typeof state[key] === "number" ? Number(linked.get(key)) : linked.get(key);
+    if (isValid[key](value)) state[key] = value;
+  }
+}
+
+function setUpHeader() {
+  const root = document.documentElement;
+  for (const label of new Set(Object.values(GROUPS))) {
+    const options = data.functions.flatMap((it, index) => (GROUPS[it.kind] === label ? [h("option", { value: index }, `${it.kind} ${it.name}`)] : []));
+    if (options.length > 0) byId("function").append(h("optgroup", { label }, options));
+  }
+  byId("function").onchange = (event) => chooseFunction(Number(event.target.value));
+  const isDark = () => (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
+  const label = () => (byId("theme").textContent = isDark() ? "Light" : "Dark");
+  byId("theme").onclick = () => {
+    root.dataset.theme = isDark() ? "light" : "dark";
+    label();
+  };
+  label();
+  for (const [id, by] of [["smaller", -2], ["larger", 2]]) {
+    byId(id).onclick = () => (root.style.fontSize = `${Math.min(Math.max(parseFloat(getComputedStyle(root).fontSize) + by, 12), 32)}px`);
+  }
+}
+
+function setUpTabs() {
+  const names = Object.keys(views);
+  const tab = (name, index) => h("button", { id: `tab-${name}`, role: "tab", "aria-controls": "view", onclick: () => update({ tab: name }) },
+    h("kbd", { "aria-hidden": "true" }, index + 1), views[name].title);
+  const onkeydown = (event) => {
+    const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    // In the stepper the arrows step, even right after a click on its tab.
+    if (!by || (state.tab === "run" && data.run && !(by < 0 && state.step === 0))) return;
+    update({ tab: names.at((names.indexOf(state.tab) + by) % names.length) });
+    byId(`tab-${state.tab}`).focus();
+    event.stopPropagation();
+  };
+  fill(byId("tabs"), { onkeydown }, names.map(tab));
+}
+
+document.addEventListener("click", (event) => {
+  const [line, name] = ["line", "name"].map((key) => event.target.closest(`[data-${key}]`)?.dataset[key]);
+  if ((line || name) && getSelection().isCollapsed) select(Number(line ?? 0), name ?? "");
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
+  const tab = Object.keys(views)[Number(event.key) - 1];
+  if (tab) update({ tab });
+  else if (event.key === "Escape") select(0, "");
+  else views[state.tab].key?.(event);
+});
+
+window.addEventListener("hashchange", () => {
+  readAddress();
+  render();
+});
+
+setUpHeader();
+setUpTabs();
+renderSource();
+readAddress();
+render();
+showFunction();
