@@ -143,9 +143,7 @@ impl<'a> BodyChecker<'_, 'a> {
         let (function, mut ty) = (instance.function, self.function_type(&instance));
         let diverges = self.checker.program.functions[function].attributes.diverges;
         if diverges {
-            let diverged = self.frame.diverges;
-            ty.result = self.never(if let Usage::Value(expected) = usage { expected } else { None });
-            self.frame.diverges = diverged;
+            ty.result = self.unit_by_default(if let Usage::Value(expected) = usage { expected } else { None });
         }
         let called = self.finish_call(Callee::Direct(instance), ty, receiver, args, usage, span);
         self.frame.diverges |= diverges;

@@ -179,7 +179,7 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     pub(super) fn endless_loop(&mut self, body: &'a ast::Expr, expected: Option<Ty>, span: Span) -> Expr {
-        let ty = expected.unwrap_or_else(|| self.unifier.fresh(&mut self.checker.types, None));
+        let ty = self.unit_by_default(expected);
         let (body, has_break) = self.loop_body(body, Some(ty));
         self.frame.diverges |= !has_break;
         Expr { kind: ExprKind::Loop(Box::new(body)), ty, span }

@@ -159,7 +159,13 @@ impl<'a> BodyChecker<'_, 'a> {
     /// The type of an expression that never gives a value.
     fn never(&mut self, expected: Option<Ty>) -> Ty {
         self.frame.diverges = true;
-        expected.unwrap_or_else(|| self.unifier.fresh(&mut self.checker.types, None))
+        self.unit_by_default(expected)
+    }
+
+    /// `expected`, or any type; if nothing ever says which, it is `()`.
+    fn unit_by_default(&mut self, expected: Option<Ty>) -> Ty {
+        let ty = self.unifier.fresh(&mut self.checker.types, None);
+        expected.inspect(|&expected| _ = self.unify(ty, expected)).unwrap_or(ty)
     }
 
     fn shallow(&mut self, ty: Ty) -> Ty {
