@@ -1,11 +1,266 @@
-//! To be written.
+//! Lowers the checked program to structured IR, with one copy of a generic function for each use.
+//!
+//! This is where values get their representation ([`repr`]) and where every release gets its moment ([`ownership`]).
+//! After it, no pass needs to know a source type.
+//!
+//! ```text
+//! let s = name();             scope {
+//! defer println(s);             v0 = call name()
+//! work();                       cleanup l0 { release v0 }
+//!                               cleanup l1 { call println(v0) }
+//!                               call work()
+//!                             }
+//! ```
+
+mod builder;
+mod repr;
+mod describe;
+mod memory;
+mod ownership;
+mod variable;
+
+mod function;
+mod expr;
+mod operator;
+mod place;
+mod call;
+mod control;
+mod loops;
+mod pattern;
+
+mod task;
+mod awaiting;
+mod select;
+mod generator;
+mod export;
+
+mod derive;
+mod format;
+mod intrinsic;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use fermata_runtime::layout;
+use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
-use crate::hir::{Program, Types};
-use crate::ir::Module;
+use crate::hir::{self, AdtId, Instance, Program, Ty, TyKind, Types};
+use crate::ir::{Body, Constant, Data, Func, Function, Module, Role, Site, SiteData};
 use crate::pipeline::Options;
-use crate::source::Sources;
+use crate::source::{Sources, Span};
+use derive::Derived;
+use repr::Repr;
+use task::Spawned;
 
 pub fn lower(program: &Program, types: &mut Types, sources: &Sources, options: &Options) -> Result<Module, Diagnostic> {
-    todo!()
+    let mut lowerer = Lowerer::new(program, types, sources, options);
+    lowerer.request_roots();
+    while let Some((func, item)) = lowerer.pending.pop_front() {
+        lowerer.define(func, item);
+        if let Some(error) = lowerer.error {
+            return Err(error);
+        }
+    }
+    Ok(lowerer.module)
+}
+
+/// Something that becomes one IR function.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Item {
+    /// A function of the source. A `spawn` block takes its captures as parameters.
+    Function(Instance),
+    /// A closure, which takes the block that holds its captures first.
+    Closure(Instance),
+    /// A named function, dressed as a closure.
+    FunctionValue(Instance),
+    /// The root coroutine of the tasks that one `spawn` makes.
+    TaskRoot(Spawned, Span),
+    /// The function that spawns `main`.
+    Start(hir::FnId),
+    Derived(Derived),
+    Export(export::Part, hir::FnId),
+    /// The resume and destroy function of the no-op coroutine.
+    Noop,
+}
+
+struct Lowerer<'p> {
+    program: &'p Program,
+    types: &'p mut Types,
+    sources: &'p Sources,
+    options: &'p Options,
+    module: Module,
+    items: FxHashMap<Item, Func>,
+    pending: VecDeque<(Func, Item)>,
+    /// How many functions have asked for each name.
+    names: FxHashMap<String, u32>,
+    imports: FxHashMap<String, Func>,
+    constants: FxHashMap<Constant, Data>,
+    sites: FxHashMap<SiteData, Site>,
+    reprs: FxHashMap<Ty, Rc<Repr>>,
+    error: Option<Diagnostic>,
+}
+
+impl<'p> Lowerer<'p> {
+    fn new(program: &'p Program, types: &'p mut Types, sources: &'p Sources, options: &'p Options) -> Lowerer<'p> {
+        let files = sources.files.values().map(|file| file.name.clone()).collect();
+        // An imported function has to keep its name, so others make way.
+        let c_names = program.functions.values().filter_map(|function| match &function.body {
+            hir::Body::Extern(name) => Some((name.clone(), 1)),
+            _ => None,
+        });
+        Lowerer {
+            program,
+            types,
+            sources,
+            options,
+            module: Module { files, ..Module::default() },
+            items: FxHashMap::default(),
+            pending: VecDeque::new(),
+            names: c_names.collect(),
+            imports: FxHashMap::default(),
+            constants: FxHashMap::default(),
+            sites: FxHashMap::default(),
+            reprs: FxHashMap::default(),
+            error: None,
+        }
+    }
+
+    /// Asks for what can be called from outside, and for the helpers that later passes call.
+    fn request_roots(&mut self) {
+        let program = self.program;
+        if let Some(main) = program.main {
+            self.request(Item::Function(Instance { function: main, args: Vec::new() }));
+            self.request(Item::Start(main));
+        }
+        for (id, function) in &program.functions {
+            if function.attributes.export.is_some() {
+                self.request(Item::Export(export::Part::Entry, id));
+            } else if program.main.is_none() && function.is_root {
+                self.request(Item::Function(Instance { function: id, args: Vec::new() }));
+            }
+        }
+        for (name, role) in [
+            ("allocate", Role::Allocate),
+            ("free", Role::Free),
+            ("switch_task", Role::SwitchTask),
+            ("finish_task", Role::FinishTask),
+            ("push_segment", Role::PushSegment),
+            ("pop_segment", Role::PopSegment),
+            ("native_stack_low", Role::NativeStackLow),
+        ] {
+            self.library_with_role(name, &[], role);
+        }
+    }
+
+    /// The IR function for `item`. It has its signature at once, and gets its body later.
+    fn request(&mut self, item: Item) -> Func {
+        if let Some(&func) = self.items.get(&item) {
+            return func;
+        }
+        let mut function = self.declare(&item);
+        let func = if matches!(function.body, Body::Imported) {
+            self.import(function)
+        } else {
+            function.name = self.unique_name(function.name);
+            let func = self.module.functions.push(function);
+            self.pending.push_back((func, item.clone()));
+            func
+        };
+        self.items.insert(item, func);
+        func
+    }
+
+    fn import(&mut self, function: Function) -> Func {
+        let Some(&func) = self.imports.get(&function.name) else {
+            self.imports.insert(function.name.clone(), self.module.functions.next_key());
+            return self.module.functions.push(function);
+        };
+        if self.module.functions[func].signature != function.signature {
+            let title = format!("the C function `{}` is declared with two different signatures", function.name);
+            self.error = Some(Diagnostic::error(title).help("declare it once, and make it `pub`"));
+        }
+        func
+    }
+
+    fn unique_name(&mut self, name: String) -> String {
+        let uses = self.names.entry(name.clone()).or_insert(0);
+        *uses += 1;
+        if *uses == 1 { name } else { format!("{name}.{uses}") }
+    }
+
+    fn library_instance(&self, name: &str, args: &[Ty]) -> Instance {
+        let function = *self.program.library.get(name).unwrap_or_else(|| panic!("the prelude has no `{name}`"));
+        Instance { function, args: args.to_vec() }
+    }
+
+    fn library(&mut self, name: &str, args: &[Ty]) -> Func {
+        self.request(Item::Function(self.library_instance(name, args)))
+    }
+
+    fn library_with_role(&mut self, name: &str, args: &[Ty], role: Role) -> Func {
+        let func = self.library(name, args);
+        self.module.functions[func].role = Some(role);
+        func
+    }
+
+    fn library_type(&mut self, name: &str, args: &[Ty]) -> Ty {
+        self.types.intern(TyKind::Adt(self.program.library_types[name], args.to_vec()))
+    }
+
+    /// The generic arguments of `ty`, if it is the prelude's type of that name.
+    fn as_library_type(&self, ty: Ty, name: &str) -> Option<Vec<Ty>> {
+        match self.types.kind(ty) {
+            TyKind::Adt(adt, args) if self.program.library_types.get(name) == Some(adt) => Some(args.clone()),
+            _ => None,
+        }
+    }
+
+    fn as_adt(&self, ty: Ty) -> Option<(AdtId, Vec<Ty>)> {
+        match self.types.kind(ty) {
+            TyKind::Adt(adt, args) => Some((*adt, args.clone())),
+            _ => None,
+        }
+    }
+
+    /// The prelude's method `name` of a string, an array or one of its own structs.
+    fn method(&self, ty: Ty, name: &str) -> Instance {
+        let (owner, args) = match self.types.kind(ty) {
+            TyKind::Array(element) => ("Array".to_string(), vec![*element]),
+            TyKind::Adt(adt, args) => (self.program.adts[*adt].name.clone(), args.clone()),
+            _ => (self.type_name(ty), Vec::new()),
+        };
+        self.library_instance(&format!("{owner}.{name}"), &args)
+    }
+
+    fn constant(&mut self, constant: Constant) -> Data {
+        let data = &mut self.module.data;
+        *self.constants.entry(constant).or_insert_with_key(|constant| data.push(constant.clone()))
+    }
+
+    /// A counted object that is never freed: its count is zero, and `contents` follow.
+    fn constant_object(&mut self, name: &str, contents: &[&[u8]]) -> Data {
+        let bytes = [&[0; 8][..], &contents.concat()].concat();
+        self.constant(Constant { name: name.to_string(), bytes, functions: Vec::new() })
+    }
+
+    fn string(&mut self, text: &str) -> Data {
+        const _: () = assert!(layout::STR_LENGTH == 8 && layout::STR_BYTES == 16);
+        self.constant_object("str", &[&(text.len() as u64).to_le_bytes(), text.as_bytes()])
+    }
+
+    fn site(&mut self, function: &std::sync::Arc<str>, span: Span, is_library: bool, meta: &hir::Meta) -> Site {
+        let (line, column) = self.sources.line_and_column(span);
+        let data = SiteData {
+            function: function.clone(),
+            file: span.file.as_u32(),
+            line,
+            column,
+            is_library,
+            meta: meta.iter().map(|(key, value)| (key.clone(), describe::meta_value(value))).collect(),
+            inlined_at: None,
+        };
+        let sites = &mut self.module.sites;
+        *self.sites.entry(data).or_insert_with_key(|data| sites.push(data.clone()))
+    }
 }

@@ -1,0 +1,249 @@
+//! Gives each [`Item`] its signature and then its body.
+//!
+//! A function takes the address for its result first, if that lives in memory, then a closure's captures, then its
+//! parameters. It only borrows them, except that a coroutine which outlives its call has to own them.
+
+use super::builder::{Builder, Position};
+use super::derive::{CAPTURES_START, Derived};
+use super::ownership::{Operand, Owner};
+use super::{Item, Lowerer};
+use crate::hir::{self, FnKind, Instance, ParamMode, PatternKind, Ty};
+use crate::ir::*;
+
+/// How a function is called, with its types made concrete.
+pub(super) struct Interface {
+    pub params: Vec<(Ty, ParamMode)>,
+    /// What a call gives: for a generator or stream, its handle.
+    pub result: Ty,
+    pub is_async: bool,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn interface(&mut self, instance: &Instance) -> Interface {
+        let source = &self.program.functions[instance.function];
+        let outlives_call = !matches!(source.kind, FnKind::Plain | FnKind::Async);
+        let params = source.params.iter().map(|param| {
+            let mode = if outlives_call { ParamMode::Taken } else { param.mode };
+            (self.types.substitute(param.pattern.ty, &instance.args), mode)
+        });
+        let params = params.collect();
+        let result = match source.kind {
+            FnKind::Plain | FnKind::Async => source.result,
+            FnKind::Gen { yields, receives } => self.library_type("Gen", &[yields, receives.unwrap_or(Ty::UNIT)]),
+            FnKind::Once { yields } => self.library_type("Gen", &[yields, Ty::UNIT]),
+            FnKind::Stream { yields } => self.library_type("Stream", &[yields]),
+        };
+        Interface { params, result: self.types.substitute(result, &instance.args), is_async: source.kind == FnKind::Async }
+    }
+
+    pub(super) fn interface_of_value(&mut self, ty: Ty) -> Interface {
+        let hir::TyKind::Fn(function) = self.types.kind(ty) else { unreachable!("only functions are called") };
+        let mode = |inout| if inout { ParamMode::Inout } else { ParamMode::Borrowed };
+        let params = function.params.iter().map(|&(param, inout)| (param, mode(inout))).collect();
+        Interface { params, result: function.result, is_async: function.is_async }
+    }
+
+    pub(super) fn capture_types(&mut self, instance: &Instance) -> Vec<Ty> {
+        let source = &self.program.functions[instance.function];
+        source.captures.iter().map(|&local| self.types.substitute(source.locals[local].ty, &instance.args)).collect()
+    }
+
+    pub(super) fn machine_types(&mut self, types: &[Ty]) -> Vec<Type> {
+        types.iter().flat_map(|&ty| self.repr(ty).types()).collect()
+    }
+
+    /// The signature of a function that takes `leading` before its parameters. The `throws` pass narrows it.
+    pub(super) fn signature(&mut self, interface: &Interface, leading: &[Ty]) -> Signature {
+        let result = self.repr(interface.result);
+        let mut params = if result.in_memory() { vec![Type::I64] } else { Vec::new() };
+        params.extend(self.machine_types(leading));
+        for &(ty, mode) in &interface.params {
+            params.extend(self.machine_types(&[if mode == ParamMode::Inout { Ty::INT } else { ty }]));
+        }
+        Signature { params, results: if result.in_memory() { Vec::new() } else { result.types() }, throws: true }
+    }
+
+    pub(super) fn declare(&mut self, item: &Item) -> Function {
+        match item {
+            Item::Function(instance) => {
+                let captures = self.capture_types(instance);
+                self.declare_source(instance, &captures)
+            }
+            Item::Closure(instance) => self.declare_source(instance, &[Ty::INT]),
+            Item::FunctionValue(instance) => {
+                let interface = self.interface(instance);
+                let name = format!("{}.value", self.instance_name(instance));
+                let mut function = helper(name, self.signature(&interface, &[Ty::INT]));
+                function.coroutine = interface.is_async.then(|| Coroutine::new(CoroutineKind::Async));
+                function
+            }
+            Item::TaskRoot(spawned, span) => self.declare_task_root(spawned, *span),
+            Item::Start(_) => Function { role: Some(Role::Start), ..plain_helper("program.start", &[], &[]) },
+            Item::Derived(derived) => self.declare_derived(derived),
+            Item::Export(part, function) => self.declare_export(*part, *function),
+            Item::Noop => plain_helper("noop.resume", &[Type::I64; 2], &[]),
+        }
+    }
+
+    fn declare_source(&mut self, instance: &Instance, leading: &[Ty]) -> Function {
+        let source = &self.program.functions[instance.function];
+        let interface = self.interface(instance);
+        let mut signature = self.signature(&interface, leading);
+        if let hir::Body::Extern(name) = &source.body {
+            return Function::new(name.clone(), Signature { throws: false, ..signature }, Body::Imported);
+        }
+        let mut coroutine = match source.kind {
+            FnKind::Plain => None,
+            FnKind::Async => Some(Coroutine::new(CoroutineKind::Async)),
+            _ => {
+                signature.results.clear();
+                Some(self.generator_coroutine(source.kind, interface.result))
+            }
+        };
+        let attributes = &source.attributes;
+        if let Some(coroutine) = &mut coroutine {
+            coroutine.abi.clone_from(&attributes.abi);
+        }
+        let inlining = match attributes {
+            hir::Attributes { inline: true, .. } => Inlining::Always,
+            hir::Attributes { noinline: true, .. } | hir::Attributes { abi: Some(_), .. } => Inlining::Never,
+            _ => Inlining::Auto,
+        };
+        let site = Some(self.site(&source.name.as_str().into(), source.span, source.is_library, &Vec::new()));
+        Function { site, coroutine, inlining, is_cold: attributes.cold, ..helper(self.instance_name(instance), signature) }
+    }
+
+    pub(super) fn define(&mut self, func: Func, item: Item) {
+        let function = self.module.functions[func].clone();
+        let mut builder = Builder::new(self, function);
+        let params = builder.new_values(&builder.function.signature.params.clone());
+        let mut regions = Structured { params: params.to_vec(), ..Structured::default() };
+        match item {
+            Item::Function(instance) => builder.define_source(&instance, false, &mut regions),
+            Item::Closure(instance) => builder.define_source(&instance, true, &mut regions),
+            Item::FunctionValue(instance) => builder.define_function_value(&instance, &params),
+            Item::TaskRoot(spawned, span) => builder.define_task_root(&spawned, span, &mut regions),
+            Item::Start(main) => builder.define_start(main),
+            Item::Derived(derived) => builder.define_derived(&derived, &params),
+            Item::Export(part, function) => builder.define_export(part, function, &params),
+            Item::Noop => builder.finish_with(&[]),
+        }
+        regions.body = builder.region;
+        let function = Function { body: Body::Structured(regions), ..builder.function };
+        self.module.functions[func] = Function { role: self.module.functions[func].role, ..function };
+    }
+}
+
+/// A function that the compiler writes itself.
+pub(super) fn helper(name: impl Into<String>, signature: Signature) -> Function {
+    Function::new(name.into(), signature, Body::Structured(Structured::default()))
+}
+
+/// Such a function that cannot throw.
+pub(super) fn plain_helper(name: impl Into<String>, params: &[Type], results: &[Type]) -> Function {
+    helper(name, Signature { params: params.to_vec(), results: results.to_vec(), throws: false })
+}
+
+impl Builder<'_, '_> {
+    /// Takes the values of one `ty` off the front of `params`.
+    pub fn next_param(&mut self, params: &mut &[Value], ty: Ty) -> Operand {
+        let (values, rest) = params.split_at(self.repr(ty).types().len());
+        *params = rest;
+        Operand { values: values.into(), ty, owner: Owner::Lasting }
+    }
+
+    fn take_result_address(&mut self, params: &mut &[Value], result: Ty) {
+        if self.repr(result).in_memory() {
+            self.result_address = Some(self.next_param(params, Ty::INT).value());
+        }
+    }
+
+    /// The operands for an interface's parameters. An `inout` one is its address.
+    pub fn param_operands(&mut self, params: &mut &[Value], interface: &Interface) -> Vec<Operand> {
+        let types = interface.params.iter().map(|&(ty, mode)| if mode == ParamMode::Inout { Ty::INT } else { ty });
+        types.map(|ty| self.next_param(params, ty)).collect()
+    }
+
+    fn define_source(&mut self, instance: &Instance, is_closure: bool, regions: &mut Structured) {
+        let source = &self.lowerer.program.functions[instance.function];
+        let hir::Body::Expr(body) = &source.body else { unreachable!("intrinsics are lowered where they are called") };
+        (self.source, self.args) = (Some(source), instance.args.clone());
+        let function = source.name.as_str().into();
+        self.position = Some(Position { function, span: source.span, is_library: source.is_library, site: None });
+
+        let interface = self.lowerer.interface(instance);
+        let params = &mut &regions.params.clone()[..];
+        self.take_result_address(params, interface.result);
+        self.bind_captures(instance, is_closure, params);
+        let mut operands = self.param_operands(params, &interface);
+        if !matches!(source.kind, FnKind::Plain | FnKind::Async) {
+            (regions.initial, operands) = self.nested(|b| b.start_generator(source, &operands));
+            regions.exit = self.nested(|b| operands.iter().rev().for_each(|operand| b.release(operand))).0;
+        }
+        for (param, operand) in source.params.iter().zip(operands) {
+            match (&param.pattern.kind, param.mode) {
+                (&PatternKind::Binding(local), ParamMode::Inout) => self.inout_variable(local, operand.value()),
+                (&PatternKind::Binding(local), ParamMode::Taken) => {
+                    self.borrow_variable(local, operand.with_owner(Owner::Taken));
+                }
+                (_, ParamMode::Inout) => {}
+                _ => self.bind_borrowed(&param.pattern, operand.with_owner(Owner::Lasting)),
+            }
+        }
+        let result = self.scoped(|b| b.value(body));
+        self.at(super::control::last_character(body.span), |b| b.return_value(result));
+    }
+
+    fn bind_captures(&mut self, instance: &Instance, is_closure: bool, params: &mut &[Value]) {
+        let types = self.lowerer.capture_types(instance);
+        let captured: Vec<Operand> = if is_closure {
+            let block = self.next_param(params, Ty::INT).value();
+            let laid = self.lowerer.lay_out(&types, CAPTURES_START);
+            laid.fields.iter().map(|&(ty, offset)| self.load(block, offset, ty, Memory::Fixed, Owner::Lasting)).collect()
+        } else {
+            types.iter().map(|&ty| self.next_param(params, ty)).collect()
+        };
+        for (&local, operand) in self.lowerer.program.functions[instance.function].captures.iter().zip(captured) {
+            self.borrow_variable(local, operand);
+        }
+    }
+
+    fn define_function_value(&mut self, instance: &Instance, mut params: &[Value]) {
+        let interface = self.lowerer.interface(instance);
+        self.take_result_address(&mut params, interface.result);
+        self.next_param(&mut params, Ty::INT);
+        let operands = self.param_operands(&mut params, &interface);
+        let result = self.call_borrowing(instance, operands);
+        self.return_value(result);
+    }
+
+    pub fn return_value(&mut self, result: Operand) {
+        match self.result_address {
+            Some(address) => {
+                self.store(address, 0, &result, Memory::Value);
+                self.finish_with(&[]);
+            }
+            None => self.finish_with(&result.values),
+        }
+    }
+
+    /// A function value: its code, and a block with what it captured and the function that releases that.
+    pub fn function_value(&mut self, item: Item, captured: &[Operand], ty: Ty) -> Operand {
+        let func = self.lowerer.request(item);
+        let code = self.function_address(func);
+        if captured.is_empty() {
+            let nothing = self.lowerer.constant_object("no_captures", &[]);
+            return Operand::owned(&[code, self.data_address(nothing)], ty);
+        }
+        let types: Vec<Ty> = captured.iter().map(|operand| operand.ty).collect();
+        let laid = self.lowerer.lay_out(&types, CAPTURES_START);
+        let block = self.new_object(laid.end);
+        let drop = self.lowerer.request(Item::Derived(Derived::DropCaptures(types)));
+        let drop = self.function_address(drop);
+        self.store_scalar(block, super::repr::COUNT_BYTES.into(), Memory::Fixed, drop);
+        for (operand, &(_, offset)) in captured.iter().zip(&laid.fields) {
+            self.store(block, offset, operand, Memory::Fixed);
+        }
+        Operand::owned(&[code, block], ty)
+    }
+}

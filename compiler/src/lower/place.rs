@@ -1,0 +1,142 @@
+//! Elements and places: reading them, assigning to them and passing them `inout`.
+//!
+//! A place is lowered in two steps, because the language evaluates its indices early and reaches it late. Reaching
+//! it makes every array and map on the way unique, which is the "write" of copy on write.
+
+use fermata_runtime::layout::{ARRAY_ELEMENTS, ARRAY_LENGTH};
+
+use super::Item;
+use super::builder::Builder;
+use super::ownership::{Operand, Owner};
+use super::repr::Form;
+use super::variable::Binding;
+use crate::hir::{self, Expr, ExprKind, LocalId, Ty, TyKind};
+use crate::ir::{BinaryOp, Condition, Memory, Value};
+use crate::source::Span;
+
+/// A place whose indices have been evaluated.
+pub(super) enum Place {
+    Variable(LocalId),
+    Address(Value),
+    Field(Box<Place>, u32),
+    Element { base: Box<Place>, container: Ty, index: Operand, element: Ty, span: Span },
+}
+
+impl Builder<'_, '_> {
+    /// Evaluates the indices of `expr`, which must last while the source in `span` runs.
+    pub fn place(&mut self, expr: &Expr, span: Span) -> Place {
+        match &expr.kind {
+            ExprKind::Local(local) => Place::Variable(*local),
+            ExprKind::Field(base, index) => {
+                let ty = self.concrete(base.ty);
+                let offset = match &self.repr(ty).form {
+                    Form::Record(laid) => laid.fields[*index].1,
+                    _ => 0,
+                };
+                Place::Field(Box::new(self.place(base, span)), offset)
+            }
+            ExprKind::Index(base, index) => {
+                let (container, element) = (self.concrete(base.ty), self.concrete(expr.ty));
+                if self.is_pointer(container) {
+                    let (pointer, index) = (self.operand(base), self.operand(index));
+                    return Place::Address(self.element_address(pointer.value(), index.value(), element));
+                }
+                let base = Box::new(self.place(base, span));
+                Place::Element { base, container, index: self.view(index, span), element, span: expr.span }
+            }
+            _ => unreachable!("`check` allows only places here"),
+        }
+    }
+
+    /// The address of a place, ready to be written.
+    pub fn reach(&mut self, place: &Place) -> Value {
+        match place {
+            Place::Variable(local) => match self.locals[local] {
+                Binding::Slot(slot) => self.address(slot),
+                Binding::Address(address) => address,
+                Binding::Operand(_) => unreachable!("a variable that changes is in memory"),
+            },
+            Place::Address(address) => *address,
+            Place::Field(base, offset) => {
+                let base = self.reach(base);
+                self.add(base, (*offset).into())
+            }
+            Place::Element { base, container, index, element, span } => {
+                let address = self.reach(base);
+                self.at(*span, |b| {
+                    let object = if b.repr(*container).in_memory() { address } else { b.unshare(address, *container) };
+                    b.locate(&Operand::owned(&[object], *container), index, *element)
+                })
+            }
+        }
+    }
+
+    pub fn read_element(&mut self, base: &Expr, index: &Expr, element: Ty) -> Operand {
+        let container = self.view(base, index.span);
+        let index = self.view(index, index.span);
+        let address = self.locate(&container, &index, element);
+        let owner = match container.owner {
+            _ if self.is_pointer(container.ty) => Owner::Unknown,
+            Owner::Taken => Owner::Temporary,
+            owner => owner,
+        };
+        self.load(address, 0, element, Memory::Value, owner)
+    }
+
+    fn is_pointer(&self, ty: Ty) -> bool {
+        self.lowerer.as_library_type(ty, "Ptr").is_some()
+    }
+
+    /// The address of an element. It panics if there is none.
+    fn locate(&mut self, container: &Operand, index: &Operand, element: Ty) -> Value {
+        if self.lowerer.as_library_type(container.ty, "Map").is_some() {
+            let func = self.lowerer.request(Item::Function(self.lowerer.method(container.ty, "locate")));
+            return self.call_plain(func, &[&container.values[..], &index.values].concat())[0];
+        }
+        if !self.is_pointer(container.ty) {
+            let length = self.length(container);
+            let is_outside = self.compare(Condition::AboveOrEqual, index.value(), length);
+            self.panic_if(is_outside, "index_out_of_range", &[index.value(), length]);
+        }
+        self.unchecked_element(container, index.value(), element)
+    }
+
+    pub fn unchecked_element(&mut self, array: &Operand, index: Value, element: Ty) -> Value {
+        let address = self.element_address(array.value(), index, element);
+        let has_header = matches!(self.lowerer.types.kind(array.ty), TyKind::Array(_));
+        self.add(address, if has_header { ARRAY_ELEMENTS } else { 0 })
+    }
+
+    pub fn element_address(&mut self, first: Value, index: Value, element: Ty) -> Value {
+        let size = self.repr(element).size;
+        let size = self.int(size.into());
+        let offset = self.binary(BinaryOp::Mul, index, size);
+        self.binary(BinaryOp::Add, first, offset)
+    }
+
+    pub fn length(&mut self, array: &Operand) -> Value {
+        match self.repr(array.ty).form {
+            Form::FixedArray(_, length) => self.int(length as i64),
+            _ => self.load_word(array.value(), ARRAY_LENGTH, Memory::Length),
+        }
+    }
+
+    pub fn assign(&mut self, target: &Expr, op: Option<hir::BinaryOp>, value: &Expr, span: Span) -> Operand {
+        let (place, ty) = (self.place(target, span), self.concrete(target.ty));
+        let right = if op.is_some() { self.view(value, span) } else { self.value(value) };
+        let address = self.reach(&place);
+        let old = self.load(address, 0, ty, Memory::Value, Owner::Unknown);
+        if op.is_some() && ty == Ty::STR {
+            let joined = self.call_method(ty, "append", &[old.value(), right.value()])[0];
+            self.store_scalar(address, 0, Memory::Value, joined);
+            return Operand::unit();
+        }
+        let new = op.map_or(right.clone(), |op| self.apply(op, &old, &right));
+        let old = self.repr(ty).holds_counts.then(|| self.moved(&old));
+        self.store(address, 0, &new, Memory::Value);
+        if let Some(old) = old {
+            self.release(&old);
+        }
+        Operand::unit()
+    }
+}

@@ -1,0 +1,100 @@
+//! Variables. One that never changes is just its values; one that can is a slot, until `promote` makes it values too.
+
+use super::builder::Builder;
+use super::ownership::{Operand, Owner};
+use crate::hir::{self, LocalId, Ty};
+use crate::ir::{Memory, Slot, Value, Var, Variable};
+
+/// Where a variable's value is.
+#[derive(Clone)]
+pub(super) enum Binding {
+    Operand(Operand),
+    Slot(Slot),
+    /// An `inout` parameter.
+    Address(Value),
+}
+
+impl Builder<'_, '_> {
+    pub fn local(&self, local: LocalId) -> &hir::Local {
+        &self.source.expect("only source functions have variables").locals[local]
+    }
+
+    /// Whether every variable gets a slot, so that a debugger finds it.
+    fn keeps_variables(&self) -> bool {
+        !self.lowerer.options.optimize && self.source.is_some_and(|source| !source.is_library)
+    }
+
+    /// The IR's record of a variable of the user's.
+    pub fn variable(&mut self, local: LocalId, by_reference: bool) -> Option<Var> {
+        let local = &self.source.filter(|source| !source.is_library)?.locals[local];
+        let ty = self.concrete(local.ty);
+        let ty = if by_reference { self.lowerer.describe_reference(ty) } else { self.lowerer.describe(ty) };
+        let site = self.at(local.span, Self::site);
+        Some(self.function.variables.push(Variable { name: local.name.clone(), ty, site }))
+    }
+
+    /// Gives a variable an owned value, without arranging its release.
+    pub fn place_variable(&mut self, local: LocalId, operand: Operand) {
+        if self.local(local).is_mutable || self.repr(operand.ty).in_memory() {
+            let slot = self.settle(&operand);
+            self.function.slots[slot].variable = self.variable(local, false);
+            self.locals.insert(local, Binding::Slot(slot));
+        } else {
+            self.borrow_variable(local, operand);
+        }
+    }
+
+    /// Gives a variable an owned value, which it releases at the end of the current scope.
+    pub fn own_variable(&mut self, local: LocalId, operand: Operand) {
+        let holds_counts = self.repr(operand.ty).holds_counts;
+        self.place_variable(local, operand);
+        if holds_counts {
+            self.cleanup(|b| b.release_variable(local));
+        }
+    }
+
+    pub fn release_variable(&mut self, local: LocalId) {
+        let value = self.read_variable(local);
+        self.release(&value);
+    }
+
+    /// Makes a variable that never changes another name for a value that outlives it.
+    pub fn borrow_variable(&mut self, local: LocalId, operand: Operand) {
+        let in_memory = self.repr(operand.ty).in_memory();
+        if self.keeps_variables() && !in_memory {
+            let slot = self.settle(&operand);
+            self.function.slots[slot].variable = self.variable(local, false);
+            self.locals.insert(local, Binding::Slot(slot));
+            return;
+        }
+        self.name(local, &operand.values, in_memory);
+        let owner = if operand.owner == Owner::Taken { Owner::Taken } else { Owner::Lasting };
+        self.locals.insert(local, Binding::Operand(operand.with_owner(owner)));
+    }
+
+    pub fn inout_variable(&mut self, local: LocalId, address: Value) {
+        self.name(local, &[address], true);
+        self.locals.insert(local, Binding::Address(address));
+    }
+
+    fn name(&mut self, local: LocalId, values: &[Value], by_reference: bool) {
+        let variable = self.variable(local, by_reference);
+        for &value in values {
+            self.function.names[value] = self.function.names[value].or(variable);
+        }
+        if self.keeps_variables() {
+            let slot = self.settle(&Operand::owned(values, Ty::INT));
+            self.function.slots[slot].variable = variable;
+        }
+    }
+
+    pub fn read_variable(&mut self, local: LocalId) -> Operand {
+        let owner = if self.local(local).is_mutable { Owner::Variable(local) } else { Owner::Lasting };
+        let ty = self.concrete(self.local(local).ty);
+        match self.locals[&local].clone() {
+            Binding::Operand(operand) => operand,
+            Binding::Slot(slot) => self.read_slot(slot, ty, owner),
+            Binding::Address(address) => self.load(address, 0, ty, Memory::Value, owner),
+        }
+    }
+}
