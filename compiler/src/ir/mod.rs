@@ -5,6 +5,7 @@
 //! ([`structured`]), and `flatten` turns it into *flat* SSA blocks ([`flat`]). Both use the same instructions.
 
 mod coroutine;
+mod cursor;
 mod flat;
 mod inst;
 mod structured;
@@ -14,6 +15,7 @@ pub mod verify;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 pub use coroutine::*;
+pub use cursor::Cursor;
 pub use flat::*;
 pub use inst::*;
 pub use structured::*;
@@ -75,6 +77,8 @@ pub struct Module {
     pub tables: Vec<SuspendTable>,
     /// How each [`Variable::ty`] lies in memory. It is for debuggers and the explorer, and not part of the text form.
     pub shapes: std::collections::BTreeMap<String, Shape>,
+    /// For the site of each [`Variable`], the last line of its scope. It is not part of the text form either.
+    pub scope_ends: rustc_hash::FxHashMap<Site, u32>,
 }
 
 /// A source type's layout. Types inside it are named by their key in [`Module::shapes`].
@@ -275,6 +279,28 @@ impl Function {
             Body::Flat(cfg) => cfg,
             _ => panic!("`{}` is not flat", self.name),
         }
+    }
+
+    /// Every instruction, in either form of body. Those of a flat one come block by block.
+    pub fn insts(&self) -> Box<dyn Iterator<Item = &Inst> + '_> {
+        match &self.body {
+            Body::Flat(cfg) => Box::new(cfg.blocks.values().flat_map(|data| &data.insts)),
+            Body::Structured(structured) => Box::new(structured.stmts().filter_map(|stmt| match stmt {
+                Stmt::Inst(inst) => Some(inst),
+                _ => None,
+            })),
+            Body::Imported | Body::Removed => Box::new(std::iter::empty()),
+        }
+    }
+
+    /// The terminator of every block, if the function is flat.
+    pub fn terminators(&self) -> impl Iterator<Item = &Terminator> {
+        let blocks = self.is_flat().then(|| self.cfg().blocks.values());
+        blocks.into_iter().flatten().map(|data| &data.terminator)
+    }
+
+    pub fn kind(&self) -> Option<CoroutineKind> {
+        self.coroutine.as_ref().map(|coroutine| coroutine.kind)
     }
 
     pub fn new_slot(&mut self, size: u32, align: u32, variable: Option<Var>) -> Slot {

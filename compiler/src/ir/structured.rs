@@ -87,4 +87,14 @@ impl Structured {
     pub fn regions(&self) -> [&Region; 5] {
         [&self.initial, &self.body, &self.completion, &self.destroy, &self.exit]
     }
+
+    /// Every statement, however deeply nested.
+    pub fn stmts(&self) -> impl Iterator<Item = &Stmt> {
+        let mut unvisited: Vec<&Stmt> = self.regions().into_iter().flatten().collect();
+        std::iter::from_fn(move || {
+            let stmt = unvisited.pop()?;
+            unvisited.extend(stmt.regions().into_iter().flatten());
+            Some(stmt)
+        })
+    }
 }

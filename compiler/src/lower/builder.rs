@@ -27,6 +27,8 @@ pub(super) struct Builder<'l, 'p> {
     /// The place being lowered.
     pub position: Option<Position>,
     pub locals: FxHashMap<LocalId, Binding>,
+    /// The construct whose end is the end of a new variable's scope.
+    pub scope: Option<Span>,
     /// The constructs that a jump from here can leave, innermost last.
     pub exits: Vec<Exit>,
     /// Where a result that lives in memory goes.
@@ -60,6 +62,7 @@ impl<'l, 'p> Builder<'l, 'p> {
             args: Vec::new(),
             position: None,
             locals: FxHashMap::default(),
+            scope: None,
             exits: Vec::new(),
             result_address: None,
             held: None,

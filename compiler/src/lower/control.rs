@@ -28,11 +28,6 @@ pub(super) enum Exit {
     With(Vec<(Jump, Label, Ty)>),
 }
 
-/// The closing brace of a block, where its cleanups run.
-pub(super) fn last_character(span: Span) -> Span {
-    Span { start: span.end.saturating_sub(1).max(span.start), ..span }
-}
-
 impl Builder<'_, '_> {
     pub fn block_expr(&mut self, block: &hir::Block, span: Span) -> Operand {
         self.scoped(|b| {

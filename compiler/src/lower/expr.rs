@@ -32,7 +32,7 @@ impl Builder<'_, '_> {
     /// The value of `expr`, with whatever owner it has.
     pub fn operand(&mut self, expr: &Expr) -> Operand {
         let ty = self.concrete(expr.ty);
-        let operand = self.at(expr.span, |b| b.dispatch(expr, ty));
+        let operand = self.at(expr.span, |b| b.declaring(expr.span, |b| b.dispatch(expr, ty)));
         // What never gives a value can stand where any type is wanted.
         if operand.ty == ty { operand } else { self.never(ty) }
     }

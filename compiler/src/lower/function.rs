@@ -9,6 +9,7 @@ use super::ownership::{Operand, Owner};
 use super::{Item, Lowerer};
 use crate::hir::{self, FnKind, Instance, ParamMode, PatternKind, Ty};
 use crate::ir::*;
+use crate::source::Span;
 
 /// How a function is called, with its types made concrete.
 pub(super) struct Interface {
@@ -167,7 +168,7 @@ impl Builder<'_, '_> {
     fn define_source(&mut self, instance: &Instance, is_closure: bool, regions: &mut Structured) {
         let source = &self.lowerer.program.functions[instance.function];
         let hir::Body::Expr(body) = &source.body else { unreachable!("intrinsics are lowered where they are called") };
-        (self.source, self.args) = (Some(source), instance.args.clone());
+        (self.source, self.args, self.scope) = (Some(source), instance.args.clone(), Some(body.span));
         let function = source.name.as_str().into();
         self.position = Some(Position { function, span: source.span, is_library: source.is_library, site: None });
 
@@ -191,7 +192,7 @@ impl Builder<'_, '_> {
             }
         }
         let result = self.scoped(|b| b.value(body));
-        self.at(super::control::last_character(body.span), |b| b.return_value(result));
+        self.at(Span { start: body.span.end, ..body.span }, |b| b.return_value(result));
     }
 
     fn bind_captures(&mut self, instance: &Instance, is_closure: bool, params: &mut &[Value]) {

@@ -81,7 +81,7 @@ impl Builder<'_, '_> {
                         let mut bindings = Vec::new();
                         b.at(arm.pattern.span, |b| {
                             b.test(&arm.pattern, subject.clone(), (!must_fit).then_some(next_arm), &mut bindings);
-                            b.borrow_all(bindings);
+                            b.declaring(arm.body.span, |b| b.borrow_all(bindings));
                         });
                         if let Some(guard) = &arm.guard {
                             let holds = b.condition(guard);

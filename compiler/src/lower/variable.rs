@@ -4,6 +4,7 @@ use super::builder::Builder;
 use super::ownership::{Operand, Owner};
 use crate::hir::{self, LocalId, Ty};
 use crate::ir::{Memory, Slot, Value, Var, Variable};
+use crate::source::Span;
 
 /// Where a variable's value is.
 #[derive(Clone)]
@@ -19,6 +20,14 @@ impl Builder<'_, '_> {
         &self.source.expect("only source functions have variables").locals[local]
     }
 
+    /// Runs `lower`, in which the scope of a new variable ends where `span` does.
+    pub fn declaring<R>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = self.scope.replace(span);
+        let result = lower(self);
+        self.scope = outer;
+        result
+    }
+
     /// Whether every variable gets a slot, so that a debugger finds it.
     fn keeps_variables(&self) -> bool {
         !self.lowerer.options.optimize && self.source.is_some_and(|source| !source.is_library)
@@ -30,6 +39,10 @@ impl Builder<'_, '_> {
         let ty = self.concrete(local.ty);
         let ty = if by_reference { self.lowerer.describe_reference(ty) } else { self.lowerer.describe(ty) };
         let site = self.at(local.span, Self::site);
+        if let (Some(site), Some(scope)) = (site, self.scope) {
+            let (last_line, _) = self.lowerer.sources.line_and_column(Span { start: scope.end, ..scope });
+            self.lowerer.module.scope_ends.insert(site, last_line);
+        }
         Some(self.function.variables.push(Variable { name: local.name.clone(), ty, site }))
     }
 

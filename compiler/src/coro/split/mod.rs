@@ -1,0 +1,181 @@
+//! Splits each coroutine into ordinary functions.
+//!
+//! No value crosses a suspend any more, so any part of the code can be copied into a function of its own: from the
+//! entry, which gives the *ramp*, or from a suspend point, up to wherever it suspends or ends. The ABI decides which
+//! parts go together and how the frame remembers its point; [`Split`] and [`Piece`] do the copying for it.
+//!
+//! ```text
+//! async fn f(v0) {                          fn f(frame, v0) { spill frame+8, v0;  ..;  return parked }
+//!   b0: spill frame+8, v0
+//!       suspend park, resume b1     =>      fn f.resume0(frame, signal) {
+//!   b1: return reload frame+8                 results = reload frame+8;  tail call the parent
+//! }                                         }
+//! ```
+
+mod callers;
+mod piece;
+mod protocol;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
+
+use super::support::{code_size, signature};
+use super::table;
+use crate::diagnostic::Diagnostic;
+use crate::ir::Type::I64;
+use crate::ir::*;
+use crate::pipeline::Options;
+pub use piece::{Exit, Piece};
+use protocol::Scheduler;
+
+pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
+    let is_coroutine = |function: &Function| function.coroutine.is_some() && !matches!(function.body, Body::Removed);
+    let coroutines: Vec<Func> = module.functions.keys().filter(|&func| is_coroutine(&module.functions[func])).collect();
+    if let Some(&func) = coroutines.iter().find(|&&func| table::of(&module.functions[func]).is_none()) {
+        return Err(table::problem(module, func, "has no frame yet").help("run `flatten`, `nest` and `layout` first"));
+    }
+    if coroutines.is_empty() {
+        return Ok(());
+    }
+    callers::rewrite(module);
+    let scheduler = Scheduler::new(module, options.trace);
+    for func in coroutines {
+        let abi = options.abis.of(module, func)?;
+        let mut split = Split::new(module, func, &scheduler);
+        if split.points() == 0 {
+            split.write_ramp(&|piece, exit| piece.leave_without_suspending(exit));
+        } else {
+            abi.split(&mut split);
+        }
+        split.finish();
+    }
+    Ok(())
+}
+
+/// One coroutine while it is being split.
+pub struct Split<'m> {
+    module: &'m mut Module,
+    /// The coroutine's own number, which goes to its ramp.
+    func: Func,
+    original: Original<'m>,
+    table: SuspendTable,
+}
+
+/// What every piece is copied from.
+struct Original<'m> {
+    function: Function,
+    coroutine: Coroutine,
+    /// The block that each point ends, and the other way round.
+    blocks: Vec<Block>,
+    point_of: SecondaryMap<Block, usize>,
+    /// Where the table will be in [`Module::tables`].
+    table_index: usize,
+    scheduler: &'m Scheduler,
+}
+
+impl<'m> Split<'m> {
+    fn new(module: &'m mut Module, func: Func, scheduler: &'m Scheduler) -> Split<'m> {
+        let slot = &mut module.functions[func];
+        let mut coroutine = slot.coroutine.take().expect("the pass picks coroutines");
+        let ramp_signature = protocol::ramp_signature(&slot.signature, &coroutine);
+        let ramp = Function { inlining: slot.inlining, is_cold: slot.is_cold, site: slot.site, ..Function::empty(slot.name.clone(), ramp_signature) };
+        let function = std::mem::replace(slot, ramp);
+
+        let mut table = coroutine.table.take().expect("the pass has checked");
+        table.pieces.push(func);
+        // A point has no block if a pass after `layout` has found it unreachable.
+        let blocks: Vec<Block> = table.points.iter_mut().map(|point| point.block.take().unwrap_or(function.cfg().entry())).collect();
+        let mut point_of = SecondaryMap::new();
+        blocks.iter().enumerate().for_each(|(point, &block)| point_of[block] = point);
+        let original = Original { function, coroutine, blocks, point_of, table_index: module.tables.len(), scheduler };
+        Split { module, func, original, table }
+    }
+
+    fn finish(self) {
+        self.module.tables.push(self.table);
+    }
+
+    pub fn coroutine(&self) -> &Coroutine {
+        &self.original.coroutine
+    }
+
+    /// The suspend table, in which [`Split::set_continuation`] has recorded the function that resumes each point.
+    pub fn table(&self) -> &SuspendTable {
+        &self.table
+    }
+
+    /// The module, with the pieces that have been written.
+    pub fn module(&mut self) -> &mut Module {
+        self.module
+    }
+
+    /// The number of suspend points.
+    pub fn points(&self) -> usize {
+        self.table.points.len()
+    }
+
+    /// Adds a function named after the coroutine, to be written later. It takes the frame first.
+    pub fn declare(&mut self, suffix: &str, params: &[Type], results: &[Type]) -> Func {
+        let ramp = &self.module.functions[self.func];
+        let piece = Function::empty(format!("{}.{suffix}", ramp.name), signature(params, results));
+        let func = self.module.functions.push(Function { site: ramp.site, ..piece });
+        self.table.pieces.push(func);
+        func
+    }
+
+    /// How the holder of this kind of coroutine continues it.
+    pub fn continuation_signature(&self) -> Signature {
+        let coroutine = self.coroutine();
+        match coroutine.kind {
+            CoroutineKind::Generator | CoroutineKind::Once => {
+                signature(&[&[I64, I64][..], &coroutine.receives].concat(), &[&[I64][..], &coroutine.yields].concat())
+            }
+            _ => signature(&[I64, I64], &[]),
+        }
+    }
+
+    /// Declares a function with [`Split::continuation_signature`].
+    pub fn declare_continuation(&mut self, suffix: &str) -> Func {
+        let signature = self.continuation_signature();
+        self.declare(suffix, &signature.params, &signature.results)
+    }
+
+    /// Records which function resumes a point, so that a report can tell where a frame is.
+    pub fn set_continuation(&mut self, point: usize, func: Func) {
+        self.table.points[point].continuation = Some(func);
+    }
+
+    /// Writes the ramp: the coroutine from its entry. `leave` writes the code for each way out.
+    pub fn write_ramp(&mut self, leave: &dyn Fn(&mut Piece, Exit)) {
+        self.write(self.func, leave, |piece| piece.start());
+    }
+
+    /// Writes a declared function. `enter` writes its beginning, and whatever that jumps to is copied.
+    pub fn write(&mut self, func: Func, leave: &dyn Fn(&mut Piece, Exit), enter: impl FnOnce(&mut Piece)) {
+        let mut piece = Piece::new(&mut self.module.functions[func], func, func == self.func, &self.original);
+        enter(&mut piece);
+        piece.copy_pending(leave);
+    }
+
+    pub(super) fn code_size(&self) -> usize {
+        code_size(&self.original.function)
+    }
+
+    /// Whether the code that each point reaches before it suspends again comes to at most `budget` in all.
+    pub(super) fn copies_fit(&self, mut budget: usize) -> bool {
+        let cfg = self.original.function.cfg();
+        self.original.blocks.iter().all(|&point| {
+            let mut unvisited = cfg.blocks[point].terminator.successors().to_vec();
+            let mut seen: FxHashSet<Block> = unvisited.iter().copied().collect();
+            while let Some(block) = unvisited.pop() {
+                let data = &cfg.blocks[block];
+                let Some(left) = budget.checked_sub(data.insts.len() + 1) else { return false };
+                budget = left;
+                if !data.terminator.is_suspend_point() {
+                    unvisited.extend(data.terminator.successors().into_iter().filter(|&next| seen.insert(next)));
+                }
+            }
+            true
+        })
+    }
+}

@@ -1,0 +1,207 @@
+//! Copies a part of a coroutine into one of the functions that it is split into.
+
+use fermata_runtime::layout::{SIGNAL_DESTROY, SIGNAL_RESUME};
+use rustc_hash::FxHashMap;
+
+use super::Original;
+use crate::ir::*;
+
+/// A way out of a coroutine's code, for which the ABI must write something.
+pub enum Exit {
+    Suspend { point: usize, kind: SuspendKind, args: Values },
+    Return(Values),
+    Throw(Value),
+    Destroyed,
+}
+
+/// What a recorded run is told about a frame. The numbers are those of the runtime's `fm_trace`.
+#[derive(Clone, Copy)]
+enum Event {
+    Starts,
+    Suspends,
+    IsResumed,
+    IsDestroyed,
+    Ends,
+}
+
+/// A function that is being written.
+pub struct Piece<'a> {
+    pub out: Cursor<'a>,
+    pub func: Func,
+    pub params: Vec<Value>,
+    /// The first parameter.
+    pub frame: Value,
+    pub is_ramp: bool,
+    pub(super) original: &'a Original<'a>,
+    /// The block that switches tasks, once a `park` has needed it.
+    pub(super) switch_block: Option<Block>,
+    blocks: FxHashMap<Block, Block>,
+    values: FxHashMap<Value, Value>,
+    slots: FxHashMap<Slot, Slot>,
+    variables: FxHashMap<Var, Var>,
+    pending: Vec<Block>,
+}
+
+impl<'a> Piece<'a> {
+    pub(super) fn new(function: &'a mut Function, func: Func, is_ramp: bool, original: &'a Original<'a>) -> Piece<'a> {
+        let out = Cursor::at_entry(function);
+        let params = out.params();
+        Piece {
+            out,
+            func,
+            frame: params[0],
+            params,
+            is_ramp,
+            original,
+            switch_block: None,
+            blocks: FxHashMap::default(),
+            values: FxHashMap::default(),
+            slots: FxHashMap::default(),
+            variables: FxHashMap::default(),
+            pending: Vec::new(),
+        }
+    }
+
+    // Ways in. Each ends the current block.
+
+    pub(super) fn start(&mut self) {
+        self.trace(Event::Starts, 0);
+        self.go_to(self.original.function.cfg().entry(), &self.params[1..].to_vec());
+    }
+
+    /// Goes on after a point: with the values that were sent, or, if `signal` is an error, with that.
+    pub fn resume(&mut self, point: usize, signal: Value, sent: &[Value]) {
+        let Some(suspend) = self.suspend_at(point) else { return };
+        self.trace(Event::IsResumed, point);
+        if let Some(error) = suspend.error {
+            let has_thrown = self.out.compare_int(Condition::Ne, signal, SIGNAL_RESUME);
+            let error = self.block(error);
+            self.out.rarely(has_thrown, |out| out.jump(error, &[signal]));
+        }
+        let wanted = self.original.function.cfg().blocks[suspend.resume].params.len();
+        self.go_to(suspend.resume, &sent[..wanted]);
+    }
+
+    /// Goes to the cleanups of a point.
+    pub fn destroy(&mut self, point: usize) {
+        if let Some(destroy) = self.suspend_at(point).and_then(|suspend| suspend.destroy) {
+            self.trace(Event::IsDestroyed, point);
+            self.go_to(destroy, &[]);
+        }
+    }
+
+    /// Does whichever `signal` asks for.
+    pub fn resume_or_destroy(&mut self, point: usize, signal: Value, sent: &[Value]) {
+        let is_destroyed = self.out.compare_int(Condition::Eq, signal, SIGNAL_DESTROY);
+        let [destroyed, resumed] = self.out.fork(is_destroyed);
+        self.out.block = destroyed;
+        self.out.data().is_cold = true;
+        self.destroy(point);
+        self.out.block = resumed;
+        self.resume(point, signal, sent);
+    }
+
+    fn suspend_at(&self, point: usize) -> Option<&'a Suspend> {
+        match &self.original.function.cfg().blocks[self.original.blocks[point]].terminator {
+            Terminator::Suspend(suspend) => Some(suspend),
+            _ => None,
+        }
+    }
+
+    fn go_to(&mut self, original: Block, args: &[Value]) {
+        let copy = self.block(original);
+        self.out.jump(copy, args);
+    }
+
+    fn trace(&mut self, event: Event, point: usize) {
+        if let Some(trace) = self.original.scheduler.trace {
+            let worker = self.out.word(Op::Worker, &[]);
+            let [event, table, point] = [event as usize, self.original.table_index, point].map(|n| self.out.int(n as i64));
+            self.out.call(trace, &[worker, event, table, point, self.frame], &[]);
+        }
+    }
+
+    // Copying.
+
+    pub(super) fn copy_pending(&mut self, leave: &dyn Fn(&mut Piece, Exit)) {
+        while let Some(block) = self.pending.pop() {
+            let data = &self.original.function.cfg().blocks[block];
+            (self.out.block, self.out.site) = (self.blocks[&block], data.site);
+            for inst in &data.insts {
+                self.copy_inst(inst);
+            }
+            let mut terminator = data.terminator.clone();
+            terminator.map_uses(|value| self.value(value));
+            let exit = match terminator {
+                Terminator::Suspend(Suspend { kind, args, .. }) => Exit::Suspend { point: self.original.point_of[block], kind, args },
+                Terminator::Return(values) => Exit::Return(values),
+                Terminator::Throw(error) => Exit::Throw(error),
+                Terminator::Destroyed => Exit::Destroyed,
+                Terminator::TailCall(callee, args) => {
+                    self.trace(Event::Ends, 0);
+                    self.out.end(Terminator::TailCall(callee, [&[self.frame][..], &args].concat().into()));
+                    continue;
+                }
+                _ => {
+                    terminator.successors_mut().into_iter().for_each(|next| *next = self.block(*next));
+                    self.out.end(terminator);
+                    continue;
+                }
+            };
+            match exit {
+                Exit::Suspend { point, .. } => self.trace(Event::Suspends, point),
+                _ => self.trace(Event::Ends, 0),
+            }
+            leave(self, exit);
+        }
+    }
+
+    fn copy_inst(&mut self, inst: &Inst) {
+        // Blocks are copied after their dominators, so no use of this value has been seen yet.
+        if inst.op == Op::Frame {
+            self.values.insert(inst.results[0], self.frame);
+            return;
+        }
+        let mut inst = inst.clone();
+        inst.args.iter_mut().chain(&mut inst.results).for_each(|value| *value = self.value(*value));
+        if let Op::SlotAddress(slot) | Op::SlotStart(slot) = &mut inst.op {
+            *slot = self.slot(*slot);
+        }
+        self.out.data().insts.push(inst);
+    }
+
+    /// The copy of a block, which is filled later.
+    fn block(&mut self, original: Block) -> Block {
+        if let Some(&copy) = self.blocks.get(&original) {
+            return copy;
+        }
+        let data = &self.original.function.cfg().blocks[original];
+        let params = data.params.iter().map(|&param| self.value(param)).collect();
+        let empty = BlockData { params, is_cold: data.is_cold, note: data.note, ..BlockData::default() };
+        let copy = self.out.function.cfg_mut().blocks.push(empty);
+        self.blocks.insert(original, copy);
+        self.pending.push(original);
+        copy
+    }
+
+    fn value(&mut self, original: Value) -> Value {
+        if let Some(&copy) = self.values.get(&original) {
+            return copy;
+        }
+        let copy = self.out.function.values.push(self.original.function.values[original]);
+        self.out.function.names[copy] = self.variable(self.original.function.names[original]);
+        self.values.insert(original, copy);
+        copy
+    }
+
+    fn slot(&mut self, original: Slot) -> Slot {
+        let data = &self.original.function.slots[original];
+        let variable = self.variable(data.variable);
+        *self.slots.entry(original).or_insert_with(|| self.out.function.slots.push(SlotData { variable, ..data.clone() }))
+    }
+
+    fn variable(&mut self, original: Option<Var>) -> Option<Var> {
+        let data = &self.original.function.variables[original?];
+        Some(*self.variables.entry(original?).or_insert_with(|| self.out.function.variables.push(data.clone())))
+    }
+}

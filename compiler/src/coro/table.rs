@@ -1,0 +1,166 @@
+//! Writes down what `layout` has decided: the suspend table.
+//!
+//! No compiled code reads the table. It tells people why each field is there, and it tells reports where a task is.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
+
+use super::crossing::{Crossing, Item, Life};
+use super::layout::Field;
+use crate::diagnostic::Diagnostic;
+use crate::ir::*;
+
+/// How many users of a frame its placement names.
+const MAX_PLACEMENTS: usize = 8;
+
+/// The table of a coroutine that has been laid out.
+pub fn of(function: &Function) -> Option<&SuspendTable> {
+    function.coroutine.as_ref()?.table.as_ref().filter(|table| !table.abi.is_empty())
+}
+
+/// An error about a function as a whole.
+pub fn problem(module: &Module, func: Func, what: &str) -> Diagnostic {
+    let function = &module.functions[func];
+    Diagnostic::error(format!("`{}`{} {what}", function.name, place(module, function.site)))
+}
+
+/// ` at FILE:LINE:COLUMN`, if that is known.
+pub fn place(module: &Module, site: Option<Site>) -> String {
+    let file = |site: &SiteData| module.files.get(site.file as usize).map_or("", String::as_str);
+    module.user_site(site).map_or(String::new(), |site| format!(" at {}:{}:{}", file(site), site.line, site.column))
+}
+
+pub fn kind_name(kind: CoroutineKind) -> &'static str {
+    match kind {
+        CoroutineKind::Async => "async",
+        CoroutineKind::Task => "task",
+        CoroutineKind::Generator => "gen",
+        CoroutineKind::Stream => "stream",
+        CoroutineKind::Once => "once",
+    }
+}
+
+fn omitted(variable: &Variable, is_recomputed: bool) -> Omitted {
+    Omitted { name: variable.name.clone(), ty: variable.ty.clone(), defined: variable.site, is_recomputed }
+}
+
+/// Starts the table with the variables that `remat` has kept out of the frame.
+pub fn note_recomputed(function: &mut Function, values: impl Iterator<Item = Value>) {
+    let variables = values.filter_map(|value| function.names[value]);
+    let entries: Vec<Omitted> = variables.map(|variable| omitted(&function.variables[variable], true)).collect();
+    if let Some(coroutine) = function.coroutine.as_mut().filter(|_| !entries.is_empty()) {
+        coroutine.table.get_or_insert_default().omitted.extend(entries);
+    }
+}
+
+pub fn build(
+    module: &Module,
+    function: &Function,
+    abi: &str,
+    size: u32,
+    header: Vec<HeaderField>,
+    crossing: &Crossing,
+    fields: &[Field],
+) -> SuspendTable {
+    let coroutine = function.coroutine.as_ref().expect("only a coroutine has a table");
+    let point = |&block: &Block| {
+        let data = &function.cfg().blocks[block];
+        let Terminator::Suspend(suspend) = &data.terminator else { unreachable!("`nest` has expanded the awaits") };
+        let kind = Some(suspend.kind).filter(|&kind| kind != SuspendKind::Await);
+        SuspendPoint { kind, site: data.site, block: Some(block), continuation: None }
+    };
+    let mut fields: Vec<FrameField> = fields.iter().map(|field| describe(module, function, crossing, field)).collect();
+    fields.sort_by_key(|field| field.offset);
+
+    // Inlining copies variables, so they are told apart by their name and their place in the source.
+    let key = |name: &str, site| (name.to_string(), module.user_site(site).map(|site| (site.file, site.line, site.column)));
+    let mut listed: FxHashSet<_> = fields.iter().map(|field| key(&field.name, field.defined)).collect();
+    let recomputed = coroutine.table.iter().flat_map(|table| table.omitted.iter().cloned());
+    let others = function.variables.values().map(|variable| omitted(variable, false));
+    SuspendTable {
+        name: function.name.clone(),
+        site: function.site,
+        kind: kind_name(coroutine.kind).to_string(),
+        abi: abi.to_string(),
+        size,
+        header,
+        points: crossing.points.iter().map(point).collect(),
+        omitted: recomputed.chain(others).filter(|entry| listed.insert(key(&entry.name, entry.defined))).collect(),
+        fields,
+        placement: Vec::new(),
+        pieces: Vec::new(),
+    }
+}
+
+fn describe(module: &Module, function: &Function, crossing: &Crossing, field: &Field) -> FrameField {
+    let life = field.life;
+    let (variable, scalar, nested) = match life.item {
+        Item::Value(value) => (function.names[value], Some(function.values[value]), None),
+        Item::Slot(slot) => (function.slots[slot].variable, None, function.slots[slot].frame_of),
+    };
+    let variable = variable.map(|variable| &function.variables[variable]);
+    let nested = nested.map(|func| module.functions[func].name.clone());
+    let (name, ty) = match (variable, &nested, scalar) {
+        (Some(variable), ..) => (variable.name.clone(), variable.ty.clone()),
+        (_, Some(callee), _) => (format!("frame of {callee}"), "frame".to_string()),
+        (.., Some(scalar)) => ("temporary".to_string(), format!("{scalar:?}").to_lowercase()),
+        _ => ("temporary".to_string(), "memory".to_string()),
+    };
+    FrameField {
+        offset: field.offset,
+        size: field.size,
+        name,
+        ty,
+        scalar,
+        nested,
+        live_at: life.points.clone(),
+        defined: variable.map_or(life.defined, |variable| variable.site),
+        used: later_use(module, function, crossing, life),
+    }
+}
+
+/// The use that best explains a field: one in the user's code that comes soon after the first suspend that it crosses.
+fn later_use(module: &Module, function: &Function, crossing: &Crossing, life: &Life) -> Option<Site> {
+    let point = crossing.points[life.point_indices().next()?];
+    let rank = |&&(block, site): &&(Block, Option<Site>)| {
+        (module.user_site(site).is_none(), function.cfg().blocks[block].is_cold, block <= point, block)
+    };
+    life.uses.iter().min_by_key(rank)?.1
+}
+
+/// Says in each table where the frame lives, and why.
+pub fn note_placements(module: &mut Module) {
+    let mut notes = SecondaryMap::<Func, Vec<String>>::new();
+    let mut note = |func: Func, text: String| {
+        if notes[func].len() < MAX_PLACEMENTS && !notes[func].contains(&text) {
+            notes[func].push(text);
+        }
+    };
+    for (func, function) in &module.functions {
+        let user = &function.name;
+        if function.coroutine.as_ref().is_some_and(|coroutine| coroutine.on_task_stack) {
+            note(func, "on the task's stack, because it is recursive or is awaited through a function value".to_string());
+        }
+        let held: Vec<Func> = function.slots.values().filter_map(|slot| slot.frame_of).collect();
+        let home = if function.coroutine.is_some() { "nested in the frame" } else { "on the native stack" };
+        for inst in function.insts() {
+            match inst.op {
+                Op::Start(Callee::Direct(callee)) if held.contains(&callee) => {
+                    note(callee, format!("{home} of `{user}`, which awaits it and knows its size"));
+                }
+                Op::Start(Callee::Direct(callee)) if !module.functions[callee].coroutine.as_ref().is_some_and(|c| c.on_task_stack) => {
+                    note(callee, format!("on the task's stack, because it is too large to nest in `{user}`"));
+                }
+                Op::CreateAt(callee) => note(callee, format!("{home} of `{user}`, because its handle does not escape")),
+                Op::Create(callee) => note(callee, format!("on the heap, because it may outlive `{user}`, which makes it")),
+                Op::Spawn { root, .. } => note(root, "in the task's block, after the task's header".to_string()),
+                _ => {}
+            }
+        }
+    }
+    for (func, function) in &mut module.functions {
+        if let Some(table) = function.coroutine.as_mut().and_then(|coroutine| coroutine.table.as_mut()) {
+            table.placement = std::mem::take(&mut notes[func]);
+        }
+    }
+}
