@@ -19,3 +19,5 @@ mod backend;
 mod report;
 mod explain;
 pub mod cli;
+#[cfg(fuzzing)]
+pub mod fuzzing;
