@@ -160,7 +160,8 @@ pub fn run_named(module: &mut Module, options: &Options, names: &[String]) -> Re
 }
 
 fn find(name: &str) -> Result<&'static Pass, Diagnostic> {
-    let unknown = || Diagnostic::error(format!("there is no pass `{name}`")).help("`fermata opt --list-passes` lists them");
+    let unknown =
+        || Diagnostic::error(format!("there is no pass `{name}`")).help("`fermata opt --list-passes` lists them");
     PASSES.iter().find(|pass| pass.name == name).ok_or_else(unknown)
 }
 

@@ -74,7 +74,8 @@ impl Crossing {
     /// Analyses a function that has just been pruned.
     pub fn of(function: &Function, module: &Module) -> Crossing {
         let cfg = function.cfg();
-        let mut points: Vec<Block> = cfg.blocks.keys().filter(|&block| cfg.blocks[block].terminator.is_suspend_point()).collect();
+        let mut points: Vec<Block> =
+            cfg.blocks.keys().filter(|&block| cfg.blocks[block].terminator.is_suspend_point()).collect();
         points.sort_by_cached_key(|&block| source_order(&cfg.blocks[block], module));
         let mut solver = Solver::new(cfg, &points);
         let mut mentions = mentions(function);
@@ -242,7 +243,9 @@ impl Solver {
 fn transpose(mut words: Vec<(u32, u64)>) -> Vec<Ranges> {
     words.sort_unstable();
     let mut ranges = vec![Ranges::new(); 64];
-    let each_bit = |mut word: u64| std::iter::from_fn(move || (word != 0).then(|| (word.trailing_zeros() as usize, word &= word - 1).0));
+    let each_bit = |mut word: u64| {
+        std::iter::from_fn(move || (word != 0).then(|| (word.trailing_zeros() as usize, word &= word - 1).0))
+    };
     let neighbour = |index: Option<usize>, number: Option<u32>| {
         index.and_then(|index| words.get(index)).filter(|other| Some(other.0) == number).map_or(0, |other| other.1)
     };

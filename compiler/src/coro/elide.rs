@@ -60,7 +60,8 @@ fn elide_in(module: &mut Module, func: Func, summaries: &SecondaryMap<Func, Summ
                 added += bytes;
                 let size = header_bytes(module.functions[generator].kind()) as u32;
                 let mut out = Cursor { function: &mut module.functions[func], block, site: inst.site };
-                let slot = out.function.slots.push(SlotData { size, align: 8, variable: None, frame_of: Some(generator) });
+                let slot =
+                    out.function.slots.push(SlotData { size, align: 8, variable: None, frame_of: Some(generator) });
                 out.inst(&[], Op::SlotStart(slot), &[]);
                 inst.args.insert(0, out.word(Op::SlotAddress(slot), &[]));
                 inst.op = Op::CreateAt(generator);
@@ -81,18 +82,25 @@ fn elide_in(module: &mut Module, func: Func, summaries: &SecondaryMap<Func, Summ
 }
 
 /// The values that, if they were handles, might be used after the function has ended or has made them anew.
-fn escaping_values(module: &Module, function: &Function, summaries: &SecondaryMap<Func, Summary>) -> SecondaryMap<Value, bool> {
+fn escaping_values(
+    module: &Module,
+    function: &Function,
+    summaries: &SecondaryMap<Func, Summary>,
+) -> SecondaryMap<Value, bool> {
     let mut escapes = SecondaryMap::<Value, bool>::new();
     let pass_to = |escapes: &mut SecondaryMap<Value, bool>, callee: Func, args: &[Value]| {
         let is_driver = matches!(module.functions[callee].role, Some(Role::Next | Role::Close));
         for (index, &arg) in args.iter().enumerate() {
-            escapes[arg] |= if is_driver { index > 0 } else { summaries[callee].keeps_to_itself.get(index) != Some(&true) };
+            escapes[arg] |=
+                if is_driver { index > 0 } else { summaries[callee].keeps_to_itself.get(index) != Some(&true) };
         }
     };
     // Backward, so that the uses of a new generator are known before its arguments are judged.
     for data in function.cfg().blocks.values().rev() {
         match &data.terminator {
-            Terminator::Invoke(Invoke { callee: Callee::Direct(callee), args, .. }) => pass_to(&mut escapes, *callee, args),
+            Terminator::Invoke(Invoke { callee: Callee::Direct(callee), args, .. }) => {
+                pass_to(&mut escapes, *callee, args)
+            }
             Terminator::Suspend(Suspend { kind: SuspendKind::Delegate, .. }) => {}
             other => other.uses().into_iter().for_each(|value| escapes[value] = true),
         }

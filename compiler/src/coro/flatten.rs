@@ -157,7 +157,9 @@ impl<'r> Flattener<'r, '_> {
             Stmt::Unreachable => self.is_reachable = false,
             Stmt::Try { body, error, handler } => self.try_stmt(body, *error, handler),
             Stmt::Scope { body } => self.scope(body),
-            Stmt::Cleanup { label, body } => self.cleanups.push(Cleanup { label: *label, body, paths: FxHashMap::default() }),
+            Stmt::Cleanup { label, body } => {
+                self.cleanups.push(Cleanup { label: *label, body, paths: FxHashMap::default() })
+            }
             Stmt::Forget { labels } => labels.iter().rev().for_each(|&label| self.forget(label)),
             Stmt::Suspend { results, kind, args, site } => {
                 self.out.site = *site;

@@ -50,7 +50,9 @@ pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
         for func in component.functions {
             let function = &module.functions[func];
             let is_kept = options.keep_coroutines && module.user_site(function.site).is_some();
-            let delegates = function.terminators().any(|end| matches!(end, Terminator::Suspend(Suspend { kind: SuspendKind::Delegate, .. })));
+            let delegates = function
+                .terminators()
+                .any(|end| matches!(end, Terminator::Suspend(Suspend { kind: SuspendKind::Delegate, .. })));
             is_fusable[func] = function.is_flat()
                 && function.inlining != Inlining::Never
                 && !(component.is_recursive || is_kept || delegates)
@@ -101,7 +103,10 @@ pub(super) fn local_generators(module: &Module, function: &Function) -> IndexMap
             };
             note(&mut handles, &inst.args, action, Some(index));
             if let Op::Create(generator) = inst.op {
-                handles.insert(inst.results[0], Some(vec![Use { action: Action::Create(generator), block, index: Some(index) }]));
+                handles.insert(
+                    inst.results[0],
+                    Some(vec![Use { action: Action::Create(generator), block, index: Some(index) }]),
+                );
             }
         }
         let action = match &data.terminator {
@@ -136,7 +141,8 @@ fn fuse_round(module: &mut Module, func: Func, is_fusable: &SecondaryMap<Func, b
     // From the end of each block, so that cutting it moves nothing that is still to be found.
     work.sort_by_key(|(used, _)| std::cmp::Reverse(used.index.unwrap_or(usize::MAX)));
     for &(used, template) in &work {
-        let mut fuser = Fuser { function: &mut module.functions[func], sites: &mut module.sites, template: &templates[template] };
+        let mut fuser =
+            Fuser { function: &mut module.functions[func], sites: &mut module.sites, template: &templates[template] };
         fuser.replace(used);
     }
     !work.is_empty()
@@ -164,7 +170,10 @@ impl Template {
         shared.dedup();
         ssa::demote(&mut code, &shared);
         let is_yield = |&block: &Block| {
-            matches!(code.cfg().blocks[block].terminator, Terminator::Suspend(Suspend { kind: SuspendKind::Start | SuspendKind::Yield, .. }))
+            matches!(
+                code.cfg().blocks[block].terminator,
+                Terminator::Suspend(Suspend { kind: SuspendKind::Start | SuspendKind::Yield, .. })
+            )
         };
         let points = crossing.points.into_iter().filter(is_yield).collect();
 
@@ -258,7 +267,8 @@ impl Fuser<'_> {
 
     /// Under `yield from`, the generator's yields become the user's own.
     fn delegate(&mut self, block: Block, site: Option<Site>, suspend: &Suspend) {
-        let exits = Exits { stopped: None, returned: Some(suspend.resume), thrown: suspend.error, destroyed: suspend.destroy };
+        let exits =
+            Exits { stopped: None, returned: Some(suspend.resume), thrown: suspend.error, destroyed: suspend.destroy };
         self.dispatch(block, site, &exits, |point| Target::new(point.resume, &[])).jump(suspend.resume, &[]);
     }
 
@@ -269,13 +279,21 @@ impl Fuser<'_> {
     }
 
     /// Ends `block` with a switch into a new copy. Gives the block for the case that the generator is done.
-    fn dispatch(&mut self, block: Block, site: Option<Site>, exits: &Exits, target: impl Fn(&Suspend) -> Target) -> Cursor<'_> {
+    fn dispatch(
+        &mut self,
+        block: Block,
+        site: Option<Site>,
+        exits: &Exits,
+        target: impl Fn(&Suspend) -> Target,
+    ) -> Cursor<'_> {
         let (template, copies) = (self.template, self.copy(site, exits));
         let mut out = Cursor { function: self.function, block, site };
         let state = out.get(I64, template.state);
         let cases = out.switch(state, template.points.len() + 1);
         for (&point, &case) in template.points.iter().zip(&cases) {
-            let Terminator::Suspend(suspend) = &template.code.cfg().blocks[point].terminator else { unreachable!("it is a point") };
+            let Terminator::Suspend(suspend) = &template.code.cfg().blocks[point].terminator else {
+                unreachable!("it is a point")
+            };
             let Target { block: original, args } = target(suspend);
             let mut entry = copies[original].expect("every block is copied");
             // A yield that stays a suspend needs a successor that nothing else jumps to.
@@ -307,7 +325,9 @@ impl Fuser<'_> {
                     let Some(state) = template.points.iter().position(|&point| point == original) else { continue };
                     (state, Some(stopped), report(&mut out, stopped, status, &suspend.args))
                 }
-                (Terminator::Return(_), Some((stopped, [_, status]))) => (done, Some(stopped), report(&mut out, stopped, status, &[])),
+                (Terminator::Return(_), Some((stopped, [_, status]))) => {
+                    (done, Some(stopped), report(&mut out, stopped, status, &[]))
+                }
                 (Terminator::Return(_), None) => (done, exits.returned, Values::new()),
                 (Terminator::Throw(error), _) => (done, exits.thrown, [error][..].into()),
                 (Terminator::Destroyed, _) => (done, exits.destroyed, Values::new()),

@@ -35,7 +35,9 @@ pub(super) struct Field<'a> {
 
 pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
     // A frame's size includes those of the frames inside it, so they come first.
-    for component in components(module, |_, function| function.slots.values().filter_map(|slot| slot.frame_of).collect()) {
+    for component in
+        components(module, |_, function| function.slots.values().filter_map(|slot| slot.frame_of).collect())
+    {
         let func = component.functions[0];
         if component.is_recursive {
             return Err(table::problem(module, func, "would hold its own frame"));
@@ -80,7 +82,10 @@ fn resolve_sizes(module: &mut Module, func: Func) {
 
 fn lay_out(module: &mut Module, func: Func, options: &Options) -> Result<(), Diagnostic> {
     let abi = options.abis.of(module, func)?;
-    if module.functions[func].terminators().any(|end| matches!(end, Terminator::Invoke(Invoke { destroy: Some(_), .. }))) {
+    if module.functions[func]
+        .terminators()
+        .any(|end| matches!(end, Terminator::Invoke(Invoke { destroy: Some(_), .. })))
+    {
         return Err(table::problem(module, func, "awaits a call that has no frame yet").help("run `nest` first"));
     }
     start_slots_in_new_blocks(&mut module.functions[func]);
@@ -128,7 +133,8 @@ fn start_slots_in_new_blocks(function: &mut Function) {
 /// What needs a field. At `-O0` that includes every variable with a suspend in its scope.
 fn fields<'a>(module: &Module, function: &Function, crossing: &'a Crossing, options: &Options) -> Vec<Field<'a>> {
     let line = |site| module.user_site(site).map(|site| site.line);
-    let mut lines: Vec<u32> = crossing.points.iter().filter_map(|&block| line(function.cfg().blocks[block].site)).collect();
+    let mut lines: Vec<u32> =
+        crossing.points.iter().filter_map(|&block| line(function.cfg().blocks[block].site)).collect();
     lines.sort_unstable();
     let suspends_in_scope = |variable: Var| {
         let site = function.variables[variable].site?;

@@ -46,16 +46,20 @@ struct Nester {
 }
 
 pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
-    if !module.functions.values().flat_map(Function::terminators).any(|end| awaited(end).is_some()) && on_task_stack(module).is_empty() {
+    if !module.functions.values().flat_map(Function::terminators).any(|end| awaited(end).is_some())
+        && on_task_stack(module).is_empty()
+    {
         return Ok(());
     }
     let [push_segment, pop_segment, native_stack_low] =
         [Role::PushSegment, Role::PopSegment, Role::NativeStackLow].map(|role| helper(module, role));
     let mut nester = Nester { push_segment, pop_segment, native_stack_low, widest_overflow: None };
 
-    let stacked: Vec<(Func, Func)> = on_task_stack(module).into_iter().map(|func| (func, nester.overflow_function(module, func))).collect();
+    let stacked: Vec<(Func, Func)> =
+        on_task_stack(module).into_iter().map(|func| (func, nester.overflow_function(module, func))).collect();
     let param_bytes = |func: Func| module.functions[func].signature.params.iter().map(|ty| ty.bytes()).sum::<u32>();
-    nester.widest_overflow = stacked.iter().map(|&(_, overflow)| overflow).max_by_key(|&overflow| param_bytes(overflow));
+    nester.widest_overflow =
+        stacked.iter().map(|&(_, overflow)| overflow).max_by_key(|&overflow| param_bytes(overflow));
     for (func, overflow) in stacked {
         nester.check_room(&mut module.functions[func], func, overflow);
     }
@@ -85,7 +89,8 @@ fn is_on_task_stack(function: &Function) -> bool {
 /// The async functions that can await themselves or can be awaited through a value, and are not yet marked so.
 fn on_task_stack(module: &Module) -> Vec<Func> {
     let is_address_taken = address_taken(module);
-    let is_async = |func: &Func| module.functions[*func].kind() == Some(CoroutineKind::Async) && module.functions[*func].is_flat();
+    let is_async =
+        |func: &Func| module.functions[*func].kind() == Some(CoroutineKind::Async) && module.functions[*func].is_flat();
     let values: Vec<Func> = module.functions.keys().filter(|func| is_address_taken[*func] && is_async(func)).collect();
     let components = components(module, |_, function| {
         let callees = || function.terminators().filter_map(awaited).map(|call| &call.callee);
@@ -93,7 +98,8 @@ fn on_task_stack(module: &Module) -> Vec<Func> {
         let indirect = callees().any(|callee| matches!(callee, Callee::Indirect(_))).then_some(&values);
         direct.chain(indirect.into_iter().flatten()).copied().collect()
     });
-    let recursive = components.into_iter().filter(|component| component.is_recursive).flat_map(|component| component.functions);
+    let recursive =
+        components.into_iter().filter(|component| component.is_recursive).flat_map(|component| component.functions);
     let mut all: Vec<Func> = recursive.chain(values.iter().copied()).collect();
     all.sort_unstable();
     all.dedup();
@@ -231,7 +237,13 @@ impl Nester {
             let own = out.word(Op::Frame, &[]);
             out.store(frame, FRAME_PARENT, own);
             let resume = out.function.new_block(&[]);
-            out.end(Terminator::Suspend(Suspend { kind: SuspendKind::Await, args: [status][..].into(), resume, error, destroy }));
+            out.end(Terminator::Suspend(Suspend {
+                kind: SuspendKind::Await,
+                args: [status][..].into(),
+                resume,
+                error,
+                destroy,
+            }));
             out.block = resume;
             let worker = out.word(Op::Worker, &[]);
             let results = out.load_words(&types, worker, WORKER_RESULTS);

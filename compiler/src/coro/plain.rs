@@ -28,7 +28,8 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
             call_plain_callees(module, func);
             let function = &mut module.functions[func];
             let can_change = !is_address_taken[func] && !component.is_recursive;
-            let suspends = function.terminators().any(|end| end.is_suspend_point() || matches!(end, Terminator::TailCall(..)));
+            let suspends =
+                function.terminators().any(|end| end.is_suspend_point() || matches!(end, Terminator::TailCall(..)));
             if can_change && function.kind() == Some(CoroutineKind::Async) && !suspends {
                 function.coroutine = None;
             }

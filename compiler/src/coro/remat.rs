@@ -50,7 +50,8 @@ struct Recipes {
 
 impl Recipes {
     fn new(function: &Function, abi: &dyn Abi) -> Recipes {
-        let insts = function.cfg().blocks.iter().flat_map(|(block, data)| data.insts.iter().map(move |inst| (inst, block)));
+        let insts =
+            function.cfg().blocks.iter().flat_map(|(block, data)| data.insts.iter().map(move |inst| (inst, block)));
         let cheap = insts.filter(|(inst, _)| inst.op.is_pure() && abi.is_cheap(inst));
         Recipes { cheap: cheap.map(|(inst, block)| (inst.results[0], (inst.clone(), block))).collect() }
     }
@@ -82,7 +83,9 @@ impl Recipes {
         for (value, life) in crossing.values() {
             let is_kept = |arg: Value| !chosen[arg] && lives.get(&arg).is_some_and(|other| covers(other, life));
             match self.plan(value, is_kept) {
-                Some((repeated, missing)) if missing.is_empty() => repeated.into_iter().for_each(|step| chosen[step] = true),
+                Some((repeated, missing)) if missing.is_empty() => {
+                    repeated.into_iter().for_each(|step| chosen[step] = true)
+                }
                 Some((repeated, missing)) if missing.len() == 1 && !lives.contains_key(&missing[0]) => {
                     wanting.entry(missing[0]).or_default().push(repeated);
                 }
@@ -129,7 +132,8 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     fn available(&mut self, value: Value, site: Option<Site>) -> Value {
-        let Some((recipe, _)) = self.cheap.get(&value).filter(|(_, home)| self.chosen[value] && *home != self.block) else {
+        let Some((recipe, _)) = self.cheap.get(&value).filter(|(_, home)| self.chosen[value] && *home != self.block)
+        else {
             return value;
         };
         if let Some(&copy) = self.copies.get(&value) {

@@ -36,7 +36,8 @@ pub fn store_long_lived_values_once(function: &mut Function, crossing: &Crossing
     costly.iter().zip(ssa::demote(function, &costly)).for_each(|(&value, slot)| slot_of[value] = Some(slot));
     for data in function.cfg_mut().blocks.values_mut() {
         let defined = data.params.iter().chain(data.insts.iter().flat_map(|inst| &inst.results));
-        let starts: Vec<Inst> = defined.filter_map(|&value| Some(Inst::new(&[], Op::SlotStart(slot_of[value]?), &[], None))).collect();
+        let starts: Vec<Inst> =
+            defined.filter_map(|&value| Some(Inst::new(&[], Op::SlotStart(slot_of[value]?), &[], None))).collect();
         data.insts.splice(0..0, starts);
     }
     !costly.is_empty()
@@ -44,7 +45,9 @@ pub fn store_long_lived_values_once(function: &mut Function, crossing: &Crossing
 
 pub fn rewrite(function: &mut Function, crossing: &Crossing, fields: &[Field]) {
     move_slots(function, fields);
-    let spilled = fields.iter().filter_map(|field| if let Item::Value(value) = field.life.item { Some((value, field)) } else { None });
+    let spilled = fields
+        .iter()
+        .filter_map(|field| if let Item::Value(value) = field.life.item { Some((value, field)) } else { None });
     let spilled: Vec<(Value, &Field)> = spilled.collect();
     let mut live_at = vec![Vec::new(); crossing.points.len()];
     for (index, (_, field)) in spilled.iter().enumerate() {

@@ -73,7 +73,8 @@ pub fn build(
     fields.sort_by_key(|field| field.offset);
 
     // Inlining copies variables, so they are told apart by their name and their place in the source.
-    let key = |name: &str, site| (name.to_string(), module.user_site(site).map(|site| (site.file, site.line, site.column)));
+    let key =
+        |name: &str, site| (name.to_string(), module.user_site(site).map(|site| (site.file, site.line, site.column)));
     let mut listed: FxHashSet<_> = fields.iter().map(|field| key(&field.name, field.defined)).collect();
     let recomputed = coroutine.table.iter().flat_map(|table| table.omitted.iter().cloned());
     let others = function.variables.values().map(|variable| omitted(variable, false));
@@ -139,7 +140,10 @@ pub fn note_placements(module: &mut Module) {
     for (func, function) in &module.functions {
         let user = &function.name;
         if function.coroutine.as_ref().is_some_and(|coroutine| coroutine.on_task_stack) {
-            note(func, "on the task's stack, because it is recursive or is awaited through a function value".to_string());
+            note(
+                func,
+                "on the task's stack, because it is recursive or is awaited through a function value".to_string(),
+            );
         }
         let held: Vec<Func> = function.slots.values().filter_map(|slot| slot.frame_of).collect();
         let home = if function.coroutine.is_some() { "nested in the frame" } else { "on the native stack" };
@@ -148,11 +152,15 @@ pub fn note_placements(module: &mut Module) {
                 Op::Start(Callee::Direct(callee)) if held.contains(&callee) => {
                     note(callee, format!("{home} of `{user}`, which awaits it and knows its size"));
                 }
-                Op::Start(Callee::Direct(callee)) if !module.functions[callee].coroutine.as_ref().is_some_and(|c| c.on_task_stack) => {
+                Op::Start(Callee::Direct(callee))
+                    if !module.functions[callee].coroutine.as_ref().is_some_and(|c| c.on_task_stack) =>
+                {
                     note(callee, format!("on the task's stack, because it is too large to nest in `{user}`"));
                 }
                 Op::CreateAt(callee) => note(callee, format!("{home} of `{user}`, because its handle does not escape")),
-                Op::Create(callee) => note(callee, format!("on the heap, because it may outlive `{user}`, which makes it")),
+                Op::Create(callee) => {
+                    note(callee, format!("on the heap, because it may outlive `{user}`, which makes it"))
+                }
                 Op::Spawn { root, .. } => note(root, "in the task's block, after the task's header".to_string()),
                 _ => {}
             }

@@ -26,7 +26,8 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
         let admit = |throws: &mut Throws, func: Func| {
             let function = &module.functions[func];
             // Indirect callers expect the signature that the function's type has.
-            let is_new = !throws[func] && function.signature.throws && (is_address_taken[func] || may_throw(function, throws));
+            let is_new =
+                !throws[func] && function.signature.throws && (is_address_taken[func] || may_throw(function, throws));
             throws[func] |= is_new;
             is_new
         };

@@ -31,7 +31,8 @@ impl Function {
     pub fn split_block(&mut self, block: Block, index: usize) -> Block {
         let data = &mut self.cfg_mut().blocks[block];
         let (insts, terminator) = (data.insts.split_off(index), std::mem::take(&mut data.terminator));
-        let rest = BlockData { params: Vec::new(), insts, terminator, site: data.site, is_cold: data.is_cold, note: None };
+        let rest =
+            BlockData { params: Vec::new(), insts, terminator, site: data.site, is_cold: data.is_cold, note: None };
         self.cfg_mut().blocks.push(rest)
     }
 }

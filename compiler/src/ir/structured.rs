@@ -26,29 +26,75 @@ pub struct Structured {
 pub enum Stmt {
     Inst(Inst),
     /// A call that may throw, and that may suspend if it is awaited.
-    Call { results: Values, callee: Callee, args: Values, awaited: bool, site: Option<Site> },
-    If { condition: Value, then: Region, otherwise: Region, site: Option<Site> },
+    Call {
+        results: Values,
+        callee: Callee,
+        args: Values,
+        awaited: bool,
+        site: Option<Site>,
+    },
+    If {
+        condition: Value,
+        then: Region,
+        otherwise: Region,
+        site: Option<Site>,
+    },
     /// Runs the region at this `i64` index, which is in range.
-    Switch { index: Value, cases: Vec<Region> },
+    Switch {
+        index: Value,
+        cases: Vec<Region>,
+    },
     /// `Leave` continues after the block and gives it its results. One without results may also end by itself.
-    Block { label: Label, results: Values, body: Region },
+    Block {
+        label: Label,
+        results: Values,
+        body: Region,
+    },
     /// Repeats its body until something leaves an enclosing block.
-    Loop { body: Region },
-    Leave { label: Label, values: Values, site: Option<Site> },
-    Return { values: Values, site: Option<Site> },
-    Throw { error: Value, site: Option<Site> },
+    Loop {
+        body: Region,
+    },
+    Leave {
+        label: Label,
+        values: Values,
+        site: Option<Site>,
+    },
+    Return {
+        values: Values,
+        site: Option<Site>,
+    },
+    Throw {
+        error: Value,
+        site: Option<Site>,
+    },
     Unreachable,
-    Try { body: Region, error: Value, handler: Region },
+    Try {
+        body: Region,
+        error: Value,
+        handler: Region,
+    },
 
     /// However its body is left, the cleanups registered in it run, newest first. Suspending does not leave it.
-    Scope { body: Region },
+    Scope {
+        body: Region,
+    },
     /// Registers a cleanup with the innermost scope. No cleanup is registered in a branch and left behind it.
-    Cleanup { label: Label, body: Region },
+    Cleanup {
+        label: Label,
+        body: Region,
+    },
     /// Drops cleanups without running them, because what they guard has a new owner.
-    Forget { labels: Vec<Label> },
+    Forget {
+        labels: Vec<Label>,
+    },
 
     /// Gives control away; errors and destruction leave from here.
-    Suspend { results: Values, kind: SuspendKind, args: Values, site: Option<Site> },
+    Suspend {
+        results: Values,
+        kind: SuspendKind,
+        args: Values,
+        site: Option<Site>,
+    },
     Await(Box<Await>),
 }
 

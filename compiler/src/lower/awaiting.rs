@@ -55,7 +55,11 @@ impl Builder<'_, '_> {
 
         let (ready, is_ready) = self.nested(|b| b.call_pinned(awaiter, &ready, &[]).value());
         let (suspend, proceeds) = self.nested(|b| {
-            if takes_waker { b.suspend_with_waker(awaiter, &suspend) } else { b.call_pinned(awaiter, &suspend, &[]).values.pop() }
+            if takes_waker {
+                b.suspend_with_waker(awaiter, &suspend)
+            } else {
+                b.call_pinned(awaiter, &suspend, &[]).values.pop()
+            }
         });
         let (resume, result) = self.nested(|b| {
             b.touch(awaiter.slot);

@@ -23,7 +23,10 @@ pub(super) enum Jump {
 
 /// A construct that a jump has to know about.
 pub(super) enum Exit {
-    Loop { after: Join, next_round: Label },
+    Loop {
+        after: Join,
+        next_round: Label,
+    },
     /// A `with`, which has work to do before a jump may go on. Each kind of jump that has come gets a block to leave.
     With(Vec<(Jump, Label, Ty)>),
 }
@@ -152,7 +155,12 @@ impl Builder<'_, '_> {
     }
 
     /// Lowers `body`, and runs `finish` when it ends or jumps out, before the jump goes on.
-    pub fn finishing(&mut self, ty: Ty, body: impl FnOnce(&mut Self) -> Operand, finish: impl Fn(&mut Self)) -> Operand {
+    pub fn finishing(
+        &mut self,
+        ty: Ty,
+        body: impl FnOnce(&mut Self) -> Operand,
+        finish: impl Fn(&mut Self),
+    ) -> Operand {
         let finish_holding = |b: &mut Self, value: &Operand| {
             let guard = b.guard(value);
             finish(b);

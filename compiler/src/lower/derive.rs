@@ -63,7 +63,10 @@ impl Lowerer<'_> {
             Derived::Format(ty) => ("format", &[*ty], &[*ty, Ty::INT], &[]),
             Derived::DropClosure => return plain_helper("closure.drop", &[Type::I64], &[]),
             Derived::DropGenerator(_) => {
-                return Function { role: Some(Role::DropGenerator), ..plain_helper("generator.drop", &[Type::I64], &[]) };
+                return Function {
+                    role: Some(Role::DropGenerator),
+                    ..plain_helper("generator.drop", &[Type::I64], &[])
+                };
             }
         };
         let names: Vec<String> = about.iter().map(|&ty| self.type_name(ty)).collect();

@@ -39,7 +39,10 @@ impl Builder<'_, '_> {
 
     /// Ends the code that can be reached, and gives a stand-in for the value that is never computed.
     pub fn never(&mut self, ty: Ty) -> Operand {
-        if !matches!(self.region.last(), Some(Stmt::Leave { .. } | Stmt::Return { .. } | Stmt::Throw { .. } | Stmt::Unreachable)) {
+        if !matches!(
+            self.region.last(),
+            Some(Stmt::Leave { .. } | Stmt::Return { .. } | Stmt::Throw { .. } | Stmt::Unreachable)
+        ) {
             self.region.push(Stmt::Unreachable);
         }
         let types = self.repr(ty).types();

@@ -34,7 +34,11 @@ impl Lowerer<'_> {
             FnKind::Once { yields } => self.library_type("Gen", &[yields, Ty::UNIT]),
             FnKind::Stream { yields } => self.library_type("Stream", &[yields]),
         };
-        Interface { params, result: self.types.substitute(result, &instance.args), is_async: source.kind == FnKind::Async }
+        Interface {
+            params,
+            result: self.types.substitute(result, &instance.args),
+            is_async: source.kind == FnKind::Async,
+        }
     }
 
     pub(super) fn interface_of_value(&mut self, ty: Ty) -> Interface {
@@ -111,7 +115,13 @@ impl Lowerer<'_> {
             _ => Inlining::Auto,
         };
         let site = Some(self.site(&source.name.as_str().into(), source.span, source.is_library, &Vec::new()));
-        Function { site, coroutine, inlining, is_cold: attributes.cold, ..helper(self.instance_name(instance), signature) }
+        Function {
+            site,
+            coroutine,
+            inlining,
+            is_cold: attributes.cold,
+            ..helper(self.instance_name(instance), signature)
+        }
     }
 
     pub(super) fn define(&mut self, func: Func, item: Item) {
@@ -200,7 +210,10 @@ impl Builder<'_, '_> {
         let captured: Vec<Operand> = if is_closure {
             let block = self.next_param(params, Ty::INT).value();
             let laid = self.lowerer.lay_out(&types, CAPTURES_START);
-            laid.fields.iter().map(|&(ty, offset)| self.load(block, offset, ty, Memory::Fixed, Owner::Lasting)).collect()
+            laid.fields
+                .iter()
+                .map(|&(ty, offset)| self.load(block, offset, ty, Memory::Fixed, Owner::Lasting))
+                .collect()
         } else {
             types.iter().map(|&ty| self.next_param(params, ty)).collect()
         };

@@ -27,9 +27,17 @@ pub(super) struct GeneratorType {
 impl Lowerer<'_> {
     pub(super) fn generator_type(&self, ty: Ty) -> Option<GeneratorType> {
         if let Some(args) = self.as_library_type(ty, "Gen") {
-            return Some(GeneratorType { yields: args[0], receives: Some(args[1]).filter(|&r| r != Ty::UNIT), is_stream: false });
+            return Some(GeneratorType {
+                yields: args[0],
+                receives: Some(args[1]).filter(|&r| r != Ty::UNIT),
+                is_stream: false,
+            });
         }
-        self.as_library_type(ty, "Stream").map(|args| GeneratorType { yields: args[0], receives: None, is_stream: true })
+        self.as_library_type(ty, "Stream").map(|args| GeneratorType {
+            yields: args[0],
+            receives: None,
+            is_stream: true,
+        })
     }
 
     fn travels_by_address(&mut self, ty: Ty) -> bool {
@@ -101,7 +109,9 @@ impl Builder<'_, '_> {
     pub fn start_generator(&mut self, source: &hir::Function, args: &[Operand]) -> Vec<Operand> {
         let args = self.keep_arguments(args);
         for (param, arg) in source.params.iter().zip(&args) {
-            if let (PatternKind::Binding(local), Some(&slot)) = (&param.pattern.kind, arg.values.first().and_then(|at| self.slot_at.get(at))) {
+            if let (PatternKind::Binding(local), Some(&slot)) =
+                (&param.pattern.kind, arg.values.first().and_then(|at| self.slot_at.get(at)))
+            {
                 self.function.slots[slot].variable = self.variable(*local, false);
             }
         }
@@ -147,7 +157,8 @@ impl Builder<'_, '_> {
             return Operand::unit();
         }
         self.scoped(|b| {
-            let relay = b.call_borrowing(&b.lowerer.library_instance("relay_generator", &[generator.yields]), vec![operand]);
+            let relay =
+                b.call_borrowing(&b.lowerer.library_instance("relay_generator", &[generator.yields]), vec![operand]);
             let (relay, site) = (b.temporary(relay), b.site());
             b.each_yielded(&relay, site, |b, item| _ = b.yield_value(&item, meta));
         });
@@ -216,7 +227,14 @@ impl Builder<'_, '_> {
 
     /// An error or destruction in the body releases the handle, which destroys the function at its `yield`.
     /// Every other way out resumes it first.
-    pub fn with_expr(&mut self, pattern: Option<&Pattern>, call: &hir::Call, body: &Expr, ty: Ty, span: Span) -> Operand {
+    pub fn with_expr(
+        &mut self,
+        pattern: Option<&Pattern>,
+        call: &hir::Call,
+        body: &Expr,
+        ty: Ty,
+        span: Span,
+    ) -> Operand {
         let hir::Callee::Direct(instance) = &call.callee else { unreachable!("a `once fn` is not a value") };
         let instance = self.instance(instance);
         let interface = self.lowerer.interface(&instance);

@@ -83,7 +83,8 @@ impl Builder<'_, '_> {
     /// The no-op coroutine: a constant frame with a resume and a destroy function that return at once.
     fn noop_frame(&mut self) -> Value {
         let noop = self.lowerer.request(Item::Noop);
-        let frame = Constant { name: "noop.frame".to_string(), bytes: vec![0; 16], functions: vec![(0, noop), (8, noop)] };
+        let frame =
+            Constant { name: "noop.frame".to_string(), bytes: vec![0; 16], functions: vec![(0, noop), (8, noop)] };
         let frame = self.lowerer.constant(frame);
         self.data_address(frame)
     }

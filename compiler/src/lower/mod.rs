@@ -260,6 +260,22 @@ impl<'p> Lowerer<'p> {
             meta: meta.iter().map(|(key, value)| (key.clone(), describe::meta_value(value))).collect(),
             inlined_at: None,
         };
+        self.intern_site(data)
+    }
+
+    /// A place in the library's `function`, as if that were inlined at `site`. Reports take it for what a task awaits.
+    fn site_within(&mut self, function: &str, site: Site) -> Site {
+        let outer = self.module.sites[site].clone();
+        self.intern_site(SiteData {
+            function: function.into(),
+            is_library: true,
+            meta: Vec::new(),
+            inlined_at: Some(site),
+            ..outer
+        })
+    }
+
+    fn intern_site(&mut self, data: SiteData) -> Site {
         let sites = &mut self.module.sites;
         *self.sites.entry(data).or_insert_with_key(|data| sites.push(data.clone()))
     }

@@ -9,7 +9,7 @@ use super::builder::Builder;
 use super::derive::Derived;
 use super::repr::Form;
 use crate::hir::{LocalId, Ty};
-use crate::ir::{Condition, Label, Memory, Op, Slot, Value, Values};
+use crate::ir::{BinaryOp, Condition, Label, Memory, Op, Slot, Value, Values};
 use crate::source::Span;
 
 /// A value of the source language.
@@ -188,7 +188,10 @@ impl Builder<'_, '_> {
     pub fn unshare(&mut self, address: Value, ty: Ty) -> Value {
         let object = self.load_word(address, 0, Memory::Value);
         let count = self.load_word(object, 0, Memory::Count);
-        let is_shared = self.compare_to(Condition::Ne, count, 1);
+        // One owner is a count of 1, or of -1 if it is atomic.
+        let (successor, mask) = (self.add(count, 1), self.int(!2));
+        let others = self.binary(BinaryOp::And, successor, mask);
+        let is_shared = self.compare_to(Condition::Ne, others, 0);
         self.when(is_shared, |b| {
             let copy = b.call_method(ty, "unshare", &[object])[0];
             b.store_scalar(address, 0, Memory::Value, copy);

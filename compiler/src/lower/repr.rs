@@ -172,7 +172,8 @@ impl Lowerer<'_> {
     fn inline_enum(&mut self, ty: Ty) -> Repr {
         let variants: Vec<_> = self.variant_types(ty).iter().map(|types| self.lay_out(types, TAG_BYTES)).collect();
         let holds_counts = variants.iter().any(|laid| self.any_holds_counts(laid));
-        let words = variants.iter().try_fold(0, |most, laid| Some(self.scalars_of(laid, MAX_RESULTS - 1)?.len().max(most)));
+        let words =
+            variants.iter().try_fold(0, |most, laid| Some(self.scalars_of(laid, MAX_RESULTS - 1)?.len().max(most)));
         let size = variants.iter().map(|laid| laid.end).max().unwrap_or(TAG_BYTES);
         match words {
             Some(words) => Repr::words(Form::Enum(variants), 1 + words, holds_counts),

@@ -27,7 +27,8 @@ impl Builder<'_, '_> {
     pub fn select(&mut self, arms: &[SelectArm], otherwise: Option<&Expr>, meta: &Meta, ty: Ty) -> Operand {
         self.scoped(|b| {
             let states: Vec<Arm> = arms.iter().map(|arm| b.evaluate_arm(arm)).collect();
-            let chosen = b.block(&[Type::I64], |b, chosen| b.repeat(|b| b.choose(&states, otherwise.is_some(), meta, chosen)));
+            let chosen =
+                b.block(&[Type::I64], |b, chosen| b.repeat(|b| b.choose(&states, otherwise.is_some(), meta, chosen)));
             b.joining(ty, |b, join| {
                 b.switch(chosen[0], arms.len() + usize::from(otherwise.is_some()), |b, index| {
                     let Some(arm) = arms.get(index) else {
@@ -98,6 +99,7 @@ impl Builder<'_, '_> {
             region
         });
         let site = self.site_with(meta);
+        let site = site.map(|site| self.lowerer.site_within("select", site));
         self.region.push(Stmt::Await(Box::new(Await { ready, is_ready, suspend, proceeds, resume, cancel, site })));
         let winner = self.ask(selection, "winner", &[]).value();
         self.switch(winner, arms.len(), |b, index| choose_if(b, &arms[index], "confirm", index));

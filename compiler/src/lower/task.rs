@@ -32,7 +32,9 @@ impl Lowerer<'_> {
     /// The types of what a task owns, and of its result.
     fn task_types(&mut self, spawned: &Spawned) -> (Vec<Ty>, Ty) {
         let (leading, interface) = match spawned {
-            Spawned::Function(instance) | Spawned::Block(instance) => (self.capture_types(instance), self.interface(instance)),
+            Spawned::Function(instance) | Spawned::Block(instance) => {
+                (self.capture_types(instance), self.interface(instance))
+            }
             Spawned::Value(ty) => (vec![*ty], self.interface_of_value(*ty)),
         };
         (leading.into_iter().chain(interface.params.iter().map(|&(ty, _)| ty)).collect(), interface.result)
@@ -49,8 +51,10 @@ impl Lowerer<'_> {
         let (params, result) = self.task_types(spawned);
         let results = vec![Type::I64; self.repr(result).types().len()];
         let name = format!("{}.task", self.spawned_name(spawned));
+        // No `spawn` of the user's makes the main task.
+        let is_main = self.program.main.is_some_and(|main| self.program.functions[main].span == span);
         Function {
-            site: Some(self.site(&name.as_str().into(), span, false, &Vec::new())),
+            site: Some(self.site(&name.as_str().into(), span, is_main, &Vec::new())),
             coroutine: Some(Coroutine::new(CoroutineKind::Task)),
             ..helper(name, Signature { params: self.machine_types(&params), results, throws: true })
         }
@@ -88,7 +92,8 @@ impl Builder<'_, '_> {
     }
 
     pub fn define_task_root(&mut self, spawned: &Spawned, span: Span, regions: &mut Structured) {
-        self.position = Some(Position { function: self.function.name.as_str().into(), span, is_library: true, site: None });
+        self.position =
+            Some(Position { function: self.function.name.as_str().into(), span, is_library: true, site: None });
         let (types, _) = self.lowerer.task_types(spawned);
         let params = &mut &regions.params.clone()[..];
         let args: Vec<Operand>;

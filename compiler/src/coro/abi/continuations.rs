@@ -13,12 +13,13 @@ const SPARE_INSTRUCTIONS: usize = 400;
 
 /// Declares the continuation of each point.
 pub fn declare(split: &mut Split) -> Vec<Func> {
+    let points = split.points();
     let declare = |point| {
         let func = split.declare_continuation(&format!("resume{point}"));
         split.set_continuation(point, func);
         func
     };
-    (0..split.points()).map(declare).collect()
+    (0..points).map(declare).collect()
 }
 
 pub fn write(split: &mut Split, continuations: &[Func], leave: &dyn Fn(&mut Piece, Exit)) {

@@ -16,7 +16,9 @@ use std::sync::Arc;
 pub use super::split::{Exit, Piece, Split};
 use super::table;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{BinaryOp, Coroutine, CoroutineKind, Func, HeaderField, Inst, Module, Op, SuspendKind, Terminator, Type, UnaryOp};
+use crate::ir::{
+    BinaryOp, Coroutine, CoroutineKind, Func, HeaderField, Inst, Module, Op, SuspendKind, Terminator, Type, UnaryOp,
+};
 use crate::pipeline::Options;
 pub use async_::Async;
 pub use retcon::Retcon;
@@ -100,7 +102,11 @@ impl Abis {
             error.help(format!("the ABIs are {}", self.names().join(", ")))
         })?;
         if !abi.fits(coroutine.kind) {
-            return Err(table::problem(module, func, &format!("is a kind of coroutine that the ABI `{name}` does not fit")));
+            return Err(table::problem(
+                module,
+                func,
+                &format!("is a kind of coroutine that the ABI `{name}` does not fit"),
+            ));
         }
         Ok(abi)
     }

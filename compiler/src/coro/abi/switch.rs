@@ -84,7 +84,8 @@ struct Index {
 
 impl Index {
     fn new(coroutine: &Coroutine, points: usize) -> Index {
-        let promise_words = if is_awaited(coroutine) { 0 } else { coroutine.yields.len().max(coroutine.receives.len()) };
+        let promise_words =
+            if is_awaited(coroutine) { 0 } else { coroutine.yields.len().max(coroutine.receives.len()) };
         Index { offset: PROMISE + 8 * promise_words as i64, ty: if points <= 256 { I8 } else { I64 } }
     }
 }

@@ -28,14 +28,16 @@ pub(super) fn rewrite(module: &mut Module) {
         for block in module.functions[func].cfg().blocks.keys() {
             for mut inst in std::mem::take(&mut module.functions[func].cfg_mut().blocks[block].insts) {
                 let mut construct = |generator, home| {
-                    let func = *constructors.entry((generator, home)).or_insert_with(|| constructor(module, generator, home));
+                    let func =
+                        *constructors.entry((generator, home)).or_insert_with(|| constructor(module, generator, home));
                     Op::Call(Callee::Direct(func))
                 };
                 match inst.op {
                     Op::Create(generator) => inst.op = construct(generator, Home::Heap),
                     Op::CreateAt(generator) => inst.op = construct(generator, Home::Caller),
                     Op::Start(Callee::Indirect(callee)) => {
-                        let [params, results] = [&callee.params, &callee.results].map(|types| [&[I64][..], types].concat());
+                        let [params, results] =
+                            [&callee.params, &callee.results].map(|types| [&[I64][..], types].concat());
                         inst.op = Op::Call(Callee::Indirect(Box::new(signature(&params, &results))));
                     }
                     Op::Start(callee) => inst.op = Op::Call(callee),
@@ -43,7 +45,12 @@ pub(super) fn rewrite(module: &mut Module) {
                         let size = frame_size(module, root);
                         let mut out = Cursor { function: &mut module.functions[func], block, site: inst.site };
                         let (size, task) = (out.int(size), inst.results[0]);
-                        out.data().insts.push(Inst::new(&[task], Op::Call(Callee::Direct(allocate)), &[size], inst.site));
+                        out.data().insts.push(Inst::new(
+                            &[task],
+                            Op::Call(Callee::Direct(allocate)),
+                            &[size],
+                            inst.site,
+                        ));
                         let frame = out.add_int(task, TASK_ROOT);
                         out.call(root, &[&[frame][..], &inst.args].concat(), &[]);
                         inst = Inst::new(&[], Op::Call(Callee::Direct(queue)), &[task], inst.site);
@@ -68,7 +75,7 @@ fn constructor(module: &mut Module, generator: Func, home: Home) -> Func {
     let (header, started) = (header_bytes(original.kind()), ramp_results(&[], coroutine));
     let is_once = coroutine.kind == CoroutineKind::Once;
     let (suffix, address): (_, &[Type]) = if home == Home::Heap { ("new", &[]) } else { ("place", &[I64]) };
-    let results = [&[I64], if is_once { &started[..] } else { &[] }].concat();
+    let results = [&[I64][..], if is_once { &started[..] } else { &[] }].concat();
     let signature = signature(&[address, &original.signature.params].concat(), &results);
     let mut function = Function::empty(format!("{}.{suffix}", original.name), signature);
 

@@ -78,13 +78,19 @@ impl<'m> Split<'m> {
         let slot = &mut module.functions[func];
         let mut coroutine = slot.coroutine.take().expect("the pass picks coroutines");
         let ramp_signature = protocol::ramp_signature(&slot.signature, &coroutine);
-        let ramp = Function { inlining: slot.inlining, is_cold: slot.is_cold, site: slot.site, ..Function::empty(slot.name.clone(), ramp_signature) };
+        let ramp = Function {
+            inlining: slot.inlining,
+            is_cold: slot.is_cold,
+            site: slot.site,
+            ..Function::empty(slot.name.clone(), ramp_signature)
+        };
         let function = std::mem::replace(slot, ramp);
 
         let mut table = coroutine.table.take().expect("the pass has checked");
         table.pieces.push(func);
         // A point has no block if a pass after `layout` has found it unreachable.
-        let blocks: Vec<Block> = table.points.iter_mut().map(|point| point.block.take().unwrap_or(function.cfg().entry())).collect();
+        let blocks: Vec<Block> =
+            table.points.iter_mut().map(|point| point.block.take().unwrap_or(function.cfg().entry())).collect();
         let mut point_of = SecondaryMap::new();
         blocks.iter().enumerate().for_each(|(point, &block)| point_of[block] = point);
         let original = Original { function, coroutine, blocks, point_of, table_index: module.tables.len(), scheduler };

@@ -116,7 +116,8 @@ impl<'a> Piece<'a> {
     fn trace(&mut self, event: Event, point: usize) {
         if let Some(trace) = self.original.scheduler.trace {
             let worker = self.out.word(Op::Worker, &[]);
-            let [event, table, point] = [event as usize, self.original.table_index, point].map(|n| self.out.int(n as i64));
+            let [event, table, point] =
+                [event as usize, self.original.table_index, point].map(|n| self.out.int(n as i64));
             self.out.call(trace, &[worker, event, table, point, self.frame], &[]);
         }
     }
@@ -133,7 +134,9 @@ impl<'a> Piece<'a> {
             let mut terminator = data.terminator.clone();
             terminator.map_uses(|value| self.value(value));
             let exit = match terminator {
-                Terminator::Suspend(Suspend { kind, args, .. }) => Exit::Suspend { point: self.original.point_of[block], kind, args },
+                Terminator::Suspend(Suspend { kind, args, .. }) => {
+                    Exit::Suspend { point: self.original.point_of[block], kind, args }
+                }
                 Terminator::Return(values) => Exit::Return(values),
                 Terminator::Throw(error) => Exit::Throw(error),
                 Terminator::Destroyed => Exit::Destroyed,
@@ -197,7 +200,10 @@ impl<'a> Piece<'a> {
     fn slot(&mut self, original: Slot) -> Slot {
         let data = &self.original.function.slots[original];
         let variable = self.variable(data.variable);
-        *self.slots.entry(original).or_insert_with(|| self.out.function.slots.push(SlotData { variable, ..data.clone() }))
+        *self
+            .slots
+            .entry(original)
+            .or_insert_with(|| self.out.function.slots.push(SlotData { variable, ..data.clone() }))
     }
 
     fn variable(&mut self, original: Option<Var>) -> Option<Var> {

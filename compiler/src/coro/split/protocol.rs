@@ -45,14 +45,23 @@ impl Scheduler {
         });
         let abandon_task = define("task.abandoned", &|out, signal| run_next(out, finish_task, &[signal]));
         let trace = Function::new("fm_trace".to_string(), signature(&[I64; 5], &[]), Body::Imported);
-        Scheduler { switch_task, finish_task, after_suspension, abandon_task, trace: traces.then(|| module.functions.push(trace)) }
+        Scheduler {
+            switch_task,
+            finish_task,
+            after_suspension,
+            abandon_task,
+            trace: traces.then(|| module.functions.push(trace)),
+        }
     }
 }
 
 /// Continues `frame` by a tail call.
 fn transfer(out: &mut Cursor, frame: Value, signal: Value) {
     let code = out.load(I64, frame, 0);
-    out.end(Terminator::TailCall(Callee::Indirect(Box::new(signature(&[I64, I64], &[]))), [code, frame, signal][..].into()));
+    out.end(Terminator::TailCall(
+        Callee::Indirect(Box::new(signature(&[I64, I64], &[]))),
+        [code, frame, signal][..].into(),
+    ));
 }
 
 /// Continues the frame that `picker` gives: another task's, or the no-op coroutine's if there is nothing to run.
@@ -95,7 +104,9 @@ impl Piece<'_> {
 
     pub(super) fn leave_without_suspending(&mut self, exit: Exit) {
         match self.original.coroutine.kind {
-            CoroutineKind::Generator | CoroutineKind::Once => self.leave_generator(exit, |_| unreachable!("there is no point")),
+            CoroutineKind::Generator | CoroutineKind::Once => {
+                self.leave_generator(exit, |_| unreachable!("there is no point"))
+            }
             _ => self.leave_awaited(exit),
         }
     }
