@@ -1,1 +1,56 @@
-//! To be written.
+//! The executor: which task runs next, and everything that a task can wait for except I/O.
+//!
+//! A program on one thread spends nearly all its time in the prelude, which switches, spawns, joins and passes
+//! messages by editing the structures defined here. What it cannot do in a few instructions it leaves to the general
+//! code in this module, which also serves threads, seeded schedules, tracing and statistics. `docs/runtime.md`
+//! explains how the two fit together.
+
+// Starting and running.
+mod entry;
+mod settings;
+mod worker;
+mod schedule;
+mod events;
+
+// Tasks.
+mod task;
+mod state;
+mod lifecycle;
+mod slabs;
+mod segments;
+
+// The three kinds of ready queue.
+mod ring;
+mod shuffle;
+mod pool;
+
+// Things to wait for.
+mod wait;
+mod join;
+mod timers;
+mod waker;
+mod channel;
+mod cell;
+mod group;
+
+mod sync;
+
+#[cfg(all(test, loom))]
+mod models;
+
+pub(crate) use entry::running_task;
+pub(crate) use wait::Waiter;
+
+/// What `crate::layout` measures for the prelude.
+pub(crate) mod shapes {
+    pub(crate) use super::cell::{CellHeader, UPDATING};
+    pub(crate) use super::channel::{Channel, Messages, Side};
+    pub(crate) use super::group::NONE_FINISHED;
+    pub(crate) use super::join::CROWD_TAG;
+    pub(crate) use super::segments::Segment;
+    pub(crate) use super::slabs::{GRAIN, LARGEST_SMALL_TASK};
+    pub(crate) use super::state::Bits;
+    pub(crate) use super::task::{AGE_STEP, Task};
+    pub(crate) use super::wait::{NO_WINNER, WaitList, WaitNode};
+    pub(crate) use super::worker::Worker;
+}

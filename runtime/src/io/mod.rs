@@ -17,8 +17,7 @@ pub(crate) use jobs::finish_writing;
 pub(crate) use reactor::{interrupt, wait};
 pub(crate) use signal::has_waiters;
 
-pub(crate) mod until_executor;
-use until_executor::Waiter;
+use crate::executor::Waiter;
 
 /// How the executor makes a waiter ready.
 type Wake<'a> = &'a mut dyn FnMut(Waiter);

@@ -15,7 +15,7 @@ pub(crate) use signals::{take_quit_request, watch_signals, watch_thread};
 use symbols::Symbols;
 pub(crate) use tasks::{TaskState, TaskView};
 
-use crate::io::until_executor::running_task;
+use crate::executor::running_task;
 use crate::values::{self, Str, write_error};
 
 const PANIC_STATUS: i32 = 101;

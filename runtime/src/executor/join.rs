@@ -1,0 +1,152 @@
+//! Waiting for a task to finish.
+//!
+//! Nearly always one task awaits another, and then `Task::waiters` is just its address. Anything more makes a
+//! [`Crowd`], whose address is tagged. The word is guarded by the awaited task's `LOCKED` flag.
+
+use super::group;
+use super::schedule::Place;
+use super::state::Bits;
+use super::task::{Task, TaskRef};
+use super::wait::{Scheduler, WaitList, WaitNode, Waiter};
+use super::worker::Worker;
+
+pub(crate) const CROWD_TAG: usize = 1;
+
+#[derive(Default)]
+struct Crowd {
+    /// The task that was waiting alone.
+    first: usize,
+    others: WaitList,
+}
+
+/// The waiters of a task, locked.
+pub(super) struct Waiters {
+    task: TaskRef,
+    pub(super) task_is_done: bool,
+}
+
+impl Task {
+    pub(super) fn lock_waiters(&'static self) -> Waiters {
+        Waiters { task: self, task_is_done: self.state.lock(0).is_done() }
+    }
+}
+
+impl Waiters {
+    fn crowd(&mut self) -> Option<&mut Crowd> {
+        let word = self.task.waiters.get();
+        // SAFETY: a tagged word is a boxed crowd, which we have locked.
+        (word & CROWD_TAG != 0).then(|| unsafe { &mut *((word - CROWD_TAG) as *mut Crowd) })
+    }
+
+    /// # Safety
+    /// As for [`WaitList::push`].
+    pub(super) unsafe fn push(&mut self, node: &WaitNode) {
+        if self.crowd().is_none() {
+            let crowd = Box::new(Crowd { first: self.task.waiters.get(), others: WaitList::default() });
+            self.task.waiters.set(Box::into_raw(crowd) as usize + CROWD_TAG);
+        }
+        if let Some(crowd) = self.crowd() {
+            // SAFETY: the caller's promise.
+            unsafe { crowd.others.push(node) };
+        }
+    }
+
+    pub(super) fn remove(&mut self, node: &WaitNode) {
+        if let Some(crowd) = self.crowd() {
+            crowd.others.remove(node);
+        }
+    }
+
+    /// Removes the task that began to wait without a node, unless it has been woken.
+    fn remove_first(&mut self) {
+        match self.crowd() {
+            Some(crowd) => crowd.first = 0,
+            None => self.task.waiters.set(0),
+        }
+    }
+
+    fn take_all(&mut self) -> Crowd {
+        let crowd = self.crowd().map(|crowd| crowd as *mut Crowd);
+        let first = self.task.waiters.take();
+        // SAFETY: `push` boxed the crowd, and the word no longer points to it.
+        crowd.map_or(Crowd { first, others: WaitList::default() }, |crowd| *unsafe { Box::from_raw(crowd) })
+    }
+}
+
+impl Drop for Waiters {
+    fn drop(&mut self) {
+        self.task.state.unlock();
+    }
+}
+
+impl Worker {
+    /// Sets a task's outcome and wakes its waiters, in one step as others see it. Gives the state before. Unless that
+    /// says `ORPHAN`, the task may be freed at once.
+    pub(super) fn announce(&self, task: TaskRef, outcome: u64, place: Place) -> Bits {
+        let before = task.state.lock(outcome);
+        let mut waiters = Waiters { task, task_is_done: true };
+        let mut crowd = waiters.take_all();
+        if crowd.first != 0 {
+            self.wake_at(Waiter::new(crowd.first, 0).task(), place);
+        }
+        while let Some(node) = crowd.others.pop() {
+            if !group::note_finished(node.waiter, self) {
+                node.waiter.wake(self);
+            }
+        }
+        before
+    }
+}
+
+/// What [`fm_join_begin`] gives if the task is done already.
+const NO_NEED_TO_WAIT: usize = usize::MAX;
+
+/// Makes the running task wait for `task`. Gives the address of a node if that needed one, else zero.
+#[unsafe(no_mangle)]
+extern "C" fn fm_join_begin(worker: &Worker, task: TaskRef) -> usize {
+    if task.state.get().is_done() {
+        return NO_NEED_TO_WAIT;
+    }
+    let running = worker.task.get();
+    worker.prepare_to_wait();
+    worker.hurry(task);
+    let mut waiters = task.lock_waiters();
+    if waiters.task_is_done {
+        running.state.clear(Bits::WAITING);
+        NO_NEED_TO_WAIT
+    } else if task.waiters.get() == 0 {
+        task.waiters.set(running.address());
+        0
+    } else {
+        let node = Box::into_raw(Box::new(WaitNode::new(Waiter::new(running.address(), 0))));
+        // SAFETY: the node lives until `fm_join_end`, which takes it out of the list first.
+        unsafe { waiters.push(&*node) };
+        node as usize
+    }
+}
+
+/// Ends a wait that had a node, or that is cancelled.
+#[unsafe(no_mangle)]
+extern "C" fn fm_join_end(task: TaskRef, node: Option<Box<WaitNode>>) {
+    match node {
+        Some(node) => task.lock_waiters().remove(&node),
+        None => task.lock_waiters().remove_first(),
+    }
+}
+
+/// Makes an arm of a `select` wait for `task`.
+#[unsafe(no_mangle)]
+extern "C" fn fm_join_watch(worker: &Worker, task: TaskRef, node: &WaitNode) {
+    let mut waiters = task.lock_waiters();
+    if waiters.task_is_done {
+        node.waiter.wake(worker);
+    } else {
+        // SAFETY: an arm stays in its frame until `fm_join_unwatch`.
+        unsafe { waiters.push(node) };
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fm_join_unwatch(task: TaskRef, node: &WaitNode) {
+    task.lock_waiters().remove(node);
+}

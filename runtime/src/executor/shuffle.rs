@@ -1,0 +1,88 @@
+//! The ready queue under `FERMATA_SEED`: a random order that still keeps the language's promises.
+//!
+//! Each task draws a turn some way after the current one, and the earliest turn runs. Turns only move forward, so
+//! nobody starves. A task that yields draws after the latest turn drawn, so every ready task runs before it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::schedule::Place;
+use super::task::TaskRef;
+
+const SPREAD: u64 = 1 << 20;
+
+/// A turn, and a serial number that breaks ties.
+type Ticket = (u64, u64);
+
+pub(super) struct Shuffle {
+    random: fastrand::Rng,
+    queue: BTreeMap<Ticket, TaskRef>,
+    tickets: HashMap<usize, Ticket>,
+    turn: u64,
+    serial: u64,
+}
+
+impl Shuffle {
+    pub(super) fn new(seed: u64) -> Shuffle {
+        let random = fastrand::Rng::with_seed(seed);
+        Shuffle { random, queue: BTreeMap::new(), tickets: HashMap::new(), turn: 0, serial: 0 }
+    }
+
+    pub(super) fn push(&mut self, task: TaskRef, place: Place) {
+        let latest = self.queue.last_key_value().map_or(0, |(ticket, _)| ticket.0).max(self.turn);
+        let turn = match place {
+            Place::Next => 0,
+            Place::Last => latest + self.random.u64(1..SPREAD),
+            Place::Spawned | Place::Soon | Place::Anywhere => self.turn + self.random.u64(1..SPREAD),
+        };
+        self.serial += 1;
+        self.queue.insert((turn, self.serial), task);
+        self.tickets.insert(task.address(), (turn, self.serial));
+    }
+
+    pub(super) fn pop(&mut self) -> Option<TaskRef> {
+        let ((turn, _), task) = self.queue.pop_first()?;
+        self.tickets.remove(&task.address());
+        self.turn = self.turn.max(turn);
+        Some(task)
+    }
+
+    pub(super) fn remove(&mut self, task: TaskRef) {
+        if let Some(ticket) = self.tickets.remove(&task.address()) {
+            self.queue.remove(&ticket);
+        }
+    }
+
+    pub(super) fn tasks(&self) -> impl Iterator<Item = TaskRef> {
+        self.queue.values().copied()
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::executor::task::Task;
+
+    /// The order in which tasks that are pushed at `places` come out.
+    fn order(seed: u64, places: &[Place]) -> Vec<usize> {
+        let tasks: Vec<_> = places.iter().map(|_| Task::placeholder()).collect();
+        let mut shuffle = Shuffle::new(seed);
+        tasks.iter().zip(places).for_each(|(task, &place)| shuffle.push(task, place));
+        std::iter::from_fn(|| shuffle.pop()).filter_map(|task| tasks.iter().position(|t| t.is(task))).collect()
+    }
+
+    #[test]
+    fn seeds_reach_every_order_and_repeat_it() {
+        let places = [Place::Anywhere; 3];
+        let orders: std::collections::BTreeSet<_> = (0..100).map(|seed| order(seed, &places)).collect();
+        assert_eq!(orders.len(), 6);
+        assert_eq!(order(7, &places), order(7, &places));
+    }
+
+    #[test]
+    fn a_yield_goes_last_and_a_transfer_first() {
+        for seed in 0..100 {
+            let order = order(seed, &[Place::Spawned, Place::Anywhere, Place::Last, Place::Next]);
+            assert_eq!((order[0], order[3]), (3, 2));
+        }
+    }
+}
