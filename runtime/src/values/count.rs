@@ -73,7 +73,7 @@ pub(super) unsafe fn is_unique(object: usize) -> bool {
 /// # Safety
 /// The caller holds a reference to `object`, `drop` fits its type, and `worker` is this thread's.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn fm_release(worker: usize, object: usize, drop: usize) {
+unsafe extern "C" fn fm_release(worker: usize, object: usize, drop: usize) {
     // SAFETY: the caller's promises.
     unsafe {
         if release_count(object) {

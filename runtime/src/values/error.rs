@@ -40,7 +40,7 @@ impl Outcome {
     }
 }
 
-pub(crate) fn new_error(heap: &Heap, message: &str) -> usize {
+fn new_error(heap: &Heap, message: &str) -> usize {
     error_from(heap, Str::new(heap, message), frame_pointer())
 }
 

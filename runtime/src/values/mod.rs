@@ -23,12 +23,13 @@ mod guarded;
 mod output;
 
 pub(crate) use array::Array;
-pub(crate) use count::{fm_release, fm_retain, release_count};
-pub(crate) use error::{Outcome, describe_error, new_error, release_error, retain_error};
+pub(crate) use count::{fm_retain, release_count};
+pub(crate) use error::{Outcome, describe_error, release_error, retain_error};
 pub(crate) use guarded::Guarded;
 pub(crate) use heap::Heap;
 pub(crate) use native::{call_compiled, frame_pointer};
 pub(crate) use output::{flush_output, seize_output, write_error};
+pub(crate) use pages::{HUGE_PAGE, map, map_huge};
 pub(crate) use process::{bad_setting, finish, is_checking, is_counting, is_threaded, program, start};
 pub(crate) use stack::{enter_thread, is_stack_address, map_stack, return_addresses, with_room};
 pub(crate) use string::Str;

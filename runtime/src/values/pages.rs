@@ -9,7 +9,7 @@ use std::ptr;
 use crate::layout::{IMPOSSIBLE_SIZE, LARGEST_POOLED};
 use crate::report;
 
-pub(super) const HUGE_PAGE: usize = 2 << 20;
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// The smallest block that is mapped.
 const MAPPED: usize = HUGE_PAGE;
 
@@ -36,14 +36,14 @@ fn mapped_size(size: usize) -> usize {
 }
 
 /// Zeroed pages.
-pub(super) fn map(size: usize) -> usize {
+pub(crate) fn map(size: usize) -> usize {
     let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: a new anonymous mapping changes no memory that exists.
     or_panic(unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) })
 }
 
 /// Zeroed pages that start at a multiple of [`HUGE_PAGE`], as `size` is.
-pub(super) fn map_huge(size: usize) -> usize {
+pub(crate) fn map_huge(size: usize) -> usize {
     let mapped = map(size + HUGE_PAGE);
     let start = mapped.next_multiple_of(HUGE_PAGE);
     // SAFETY: all three ranges lie in the new mapping. If a call fails, we only lose address space or speed.
