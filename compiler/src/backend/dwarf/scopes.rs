@@ -89,7 +89,7 @@ impl<'a> Unit<'a> {
         let locals = function.variables.values().filter_map(|variable| {
             let site = Some(&self.module.sites[variable.site?]).filter(|site| !site.is_library)?;
             let location = locations.remove(&(variable.name.as_str(), variable.site))?;
-            let last_line = u32::MAX;
+            let last_line = self.module.scope_ends.get(&variable.site?).copied().unwrap_or(u32::MAX);
             Some((site.column, Local { variable, location, first_line: site.line, last_line }))
         });
         let mut locals: Vec<_> = locals.collect();
