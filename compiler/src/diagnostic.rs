@@ -5,7 +5,7 @@ use std::ops::Range;
 use ariadne::{Color, Config, Label, Report, ReportKind, Source};
 use serde_json::json;
 
-use crate::source::{Sources, Span};
+use crate::source::{FileId, Sources, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -71,20 +71,7 @@ impl Diagnostic {
         let mut bytes = Vec::new();
         report.finish().write(Excerpts(&excerpts), &mut bytes).expect("writing to memory cannot fail");
 
-        // The first line is ariadne's own heading. It counts columns in the excerpt, so the true places replace its.
-        let mut text = String::new();
-        for line in String::from_utf8_lossy(&bytes).lines().skip(1) {
-            let parts = line.split_once(PLACE_MARK).and_then(|(before, rest)| {
-                let (index, rest) = rest.split_once(':')?;
-                Some((before, excerpts.get(index.parse::<usize>().ok()?)?, rest.split_once(' ')?.1))
-            });
-            match parts {
-                Some((before, excerpt, after)) => text += &format!("{before}{} {after}", excerpt.place),
-                None => text += line.trim_end(),
-            }
-            text.push('\n');
-        }
-        text
+        with_true_places(&String::from_utf8_lossy(&bytes), &excerpts)
     }
 
     /// One line of JSON, for `--message-format json`. The first label's place is repeated at the top.
@@ -106,6 +93,31 @@ impl Diagnostic {
         });
         object.to_string()
     }
+}
+
+/// Drops ariadne's heading, and replaces the lines and columns that it counted in the excerpts by those of the files.
+fn with_true_places(drawing: &str, excerpts: &[Excerpt]) -> String {
+    let width = excerpts.iter().map(|excerpt| excerpt.line.to_string().len()).max().unwrap_or(1);
+    let mut text = String::new();
+    let mut unnumbered = None;
+    for line in drawing.lines().skip(1) {
+        let heading = line.split_once(PLACE_MARK).and_then(|(before, rest)| {
+            let (index, rest) = rest.split_once(':')?;
+            Some((before, excerpts.get(index.parse::<usize>().ok()?)?, rest.split_once(' ')?.1))
+        });
+        let margin = " ".repeat(width - 1);
+        let line = match (heading, unnumbered.take_if(|_| line.contains("1 │"))) {
+            (Some((before, excerpt, after)), _) => {
+                unnumbered = Some(excerpt.line);
+                format!("{margin}{before}{} {after}", excerpt.place)
+            }
+            (None, Some(number)) => line.replacen("1 │", &format!("{number:>width$} │"), 1),
+            (None, None) => margin + line,
+        };
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
 }
 
 /// Stands for a file's name in ariadne's output. [`printable`] keeps it out of all other text.
@@ -134,7 +146,8 @@ fn printable(text: &str) -> String {
 struct Excerpt {
     /// `FILE:LINE:COLUMN`.
     place: String,
-    file: crate::source::FileId,
+    file: FileId,
+    line: u32,
     source: Source,
     /// In characters of the excerpt.
     marked: Range<usize>,
@@ -159,13 +172,14 @@ impl Excerpt {
         Excerpt {
             place: format!("{}:{line}:{column}", sources.files[span.file].name),
             file: span.file,
-            source: Source::from(String::from_iter(shown)).with_display_line_offset(line as usize - 1),
+            line,
+            source: Source::from(String::from_iter(shown)),
             marked,
         }
     }
 
     fn is_same_line(&self, other: &Excerpt) -> bool {
-        self.file == other.file && self.source == other.source
+        (self.file, self.line) == (other.file, other.line) && self.source == other.source
     }
 }
 

@@ -24,6 +24,8 @@ mod exhaustive;
 mod needs;
 mod sizes;
 mod expansion;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::path::Path;
