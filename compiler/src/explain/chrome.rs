@@ -66,7 +66,11 @@ impl Trace {
         self.events += &format!("{event},\n");
     }
 
-    fn number(&mut self, address: u64) -> usize {
+    /// The task at `address`. One that is being born may take over the address of one that has ended.
+    fn number(&mut self, address: u64, is_born: bool) -> usize {
+        if is_born && self.numbers.get(&address).is_some_and(|&id| self.tracks[id].has_finished) {
+            self.numbers.remove(&address);
+        }
         *self.numbers.entry(address).or_insert_with(|| {
             self.tracks.push(Track::default());
             self.tracks.len() - 1
@@ -74,10 +78,7 @@ impl Trace {
     }
 
     fn task_event(&mut self, event: TaskEvent, address: u64) {
-        if event == TaskEvent::Spawn && self.numbers.get(&address).is_some_and(|&id| self.tracks[id].has_finished) {
-            self.numbers.remove(&address);
-        }
-        let id = self.number(address);
+        let id = self.number(address, event == TaskEvent::Spawn);
         match event {
             TaskEvent::Spawn | TaskEvent::Wake => {
                 let name = if event == TaskEvent::Spawn { "spawn" } else { "wake" };
@@ -96,7 +97,7 @@ impl Trace {
     }
 
     fn frame_event(&mut self, module: &Module, event: FrameEvent, task: u64, table: &SuspendTable, point: usize) {
-        let id = self.number(task);
+        let id = self.number(task, table.kind == "task" && event == FrameEvent::Start);
         let track = &mut self.tracks[id];
         if table.kind == "task" {
             track.name.get_or_insert_with(|| task_name(table).into());

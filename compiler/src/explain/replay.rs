@@ -128,8 +128,12 @@ pub fn task_name(root: &SuspendTable) -> &str {
 }
 
 impl Player<'_> {
-    /// The task at `address`, which is new if it has not been seen.
-    fn number(&mut self, address: u64) -> usize {
+    /// The task at `address`. One that is being born may take over the address of one that has ended.
+    fn number(&mut self, address: u64, is_born: bool) -> usize {
+        let has_ended = |&id: &usize| matches!(self.tasks[id].state, "finished" | "cancelled");
+        if is_born && self.numbers.get(&address).is_some_and(has_ended) {
+            self.numbers.remove(&address);
+        }
         *self.numbers.entry(address).or_insert_with(|| {
             self.tasks.push(Task { state: "ready", ..Task::default() });
             self.tasks.len() - 1
@@ -154,11 +158,7 @@ impl Player<'_> {
     }
 
     fn task_event(&mut self, event: TaskEvent, address: u64, scheduler: &Scheduler) {
-        let is_over = |&id: &usize| matches!(self.tasks[id].state, "finished" | "cancelled");
-        if event == TaskEvent::Spawn && self.numbers.get(&address).is_some_and(is_over) {
-            self.numbers.remove(&address);
-        }
-        let id = self.number(address);
+        let id = self.number(address, event == TaskEvent::Spawn);
         self.time = milliseconds(scheduler.now_ns);
         let task = &mut self.tasks[id];
         let (kind, state, what) = match event {
@@ -187,7 +187,8 @@ impl Player<'_> {
         let module = self.module;
         let Some(table) = module.tables.get(key.1 as usize) else { return };
         let is_root = table.kind == "task";
-        let id = self.number(if is_root { key.0 - TASK_ROOT as u64 } else { task });
+        let task = if is_root { key.0 - TASK_ROOT as u64 } else { task };
+        let id = self.number(task, is_root && event == FrameEvent::Start);
         if is_root {
             self.tasks[id].name.get_or_insert_with(|| task_name(table).into());
         }

@@ -3,6 +3,7 @@
 //! An await that is ready does not suspend, so strictly any point can be followed by any later one. Drawing that would
 //! hide the program's shape. Here control counts as passing through a state even when it does not stop there.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 
 use cranelift_entity::SecondaryMap;
@@ -12,12 +13,10 @@ use rustc_hash::FxHashMap;
 use super::drawing::{Drawing, Edge, Node, Row, lay_out};
 use super::frame::Point;
 use super::source::{Places, SourceLine, shorten};
-use crate::ir::{Block, Cfg, Function, Module, Op, Site, SuspendTable, Target, Terminator, Value};
+use crate::ir::{Block, Cfg, Function, Module, Op, Site, SuspendTable, Terminator};
 use crate::opt::analysis::predecessors;
 
 const MOST_STATES: usize = 40;
-/// Bounds the search from one state.
-const MOST_VISITS: usize = 20_000;
 const MOST_LINES_IN_LABEL: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -99,26 +98,19 @@ fn label(word: &str, lines: &[SourceLine], places: &Places) -> Option<String> {
     (!numbers.is_empty()).then(|| format!("{word}{plural} {}", numbers.join(" ")))
 }
 
-/// The block parameters that are known to be constants. Shared cleanups switch on one to find their way out.
-type Known = BTreeMap<Value, i64>;
-
 struct Machine<'a> {
     module: &'a Module,
     cfg: &'a Cfg,
     table: &'a SuspendTable,
     places: &'a Places,
-    constants: FxHashMap<Value, i64>,
+
     /// The point that a block belongs to: it suspends there, or decides whether to.
     owners: SecondaryMap<Block, Option<usize>>,
 }
 
 impl<'a> Machine<'a> {
     fn new(module: &'a Module, cfg: &'a Cfg, table: &'a SuspendTable, places: &'a Places) -> Machine<'a> {
-        let insts = cfg.blocks.values().flat_map(|block| &block.insts);
-        let constants =
-            insts.filter_map(|inst| if let Op::Const(bits) = inst.op { Some((inst.results[0], bits)) } else { None });
-        let mut machine =
-            Machine { module, cfg, table, places, constants: constants.collect(), owners: SecondaryMap::new() };
+        let mut machine = Machine { module, cfg, table, places, owners: SecondaryMap::new() };
         let predecessors = predecessors(cfg);
         for (index, point) in table.points.iter().enumerate() {
             let mut pending = Vec::from_iter(point.block);
@@ -152,58 +144,25 @@ impl<'a> Machine<'a> {
     /// The states that can come next, each with the source lines of the shortest way there.
     fn successors(&self, state: State) -> BTreeMap<State, Vec<SourceLine>> {
         let mut found = BTreeMap::new();
-        // Each visit, with the index of the one that led to it.
-        let mut visits: IndexMap<(Block, Known), Option<usize>> = IndexMap::new();
-        let mut queue: VecDeque<_> = self.exits(state).into_iter().map(|block| (block, Known::new(), None)).collect();
-        while let Some((block, known, from)) = queue.pop_front().filter(|_| visits.len() < MOST_VISITS) {
-            if visits.contains_key(&(block, known.clone())) {
-                continue;
-            }
-            let visit = visits.insert_full((block, known.clone()), from).0;
+        // Each block that has been reached, with the one before it.
+        let mut visited: FxHashMap<Block, Option<Block>> = FxHashMap::default();
+        let mut queue: VecDeque<_> = self.exits(state).into_iter().map(|block| (block, None)).collect();
+        while let Some((block, from)) = queue.pop_front() {
+            let Entry::Vacant(entry) = visited.entry(block) else { continue };
+            entry.insert(from);
             let reached = match (self.owners[block], &self.cfg.blocks[block].terminator) {
                 (Some(index), _) => State::Point(index),
                 (_, Terminator::Return(_) | Terminator::TailCall(..)) => State::Returned,
                 (_, Terminator::Throw(_)) => State::Threw,
                 (_, terminator) => {
-                    queue.extend(
-                        self.follow(terminator, &known).into_iter().map(|(next, known)| (next, known, Some(visit))),
-                    );
+                    queue.extend(terminator.successors().into_iter().map(|next| (next, Some(block))));
                     continue;
                 }
             };
-            let path =
-                std::iter::successors(Some(visit), |&visit| visits[visit]).filter_map(|visit| visits.get_index(visit));
-            found.entry(reached).or_insert_with(|| self.lines(state, path.map(|((block, _), _)| *block).collect()));
+            let path = std::iter::successors(Some(block), |block| visited[block]);
+            found.entry(reached).or_insert_with(|| self.lines(state, path.collect()));
         }
         found
-    }
-
-    fn follow(&self, terminator: &Terminator, known: &Known) -> Vec<(Block, Known)> {
-        let targets = match terminator {
-            Terminator::Switch(index, targets) if let Some(&index) = known.get(index) => {
-                targets.get(index as usize).map_or(&[][..], std::slice::from_ref)
-            }
-            Terminator::Invoke(_) => {
-                return terminator.successors().into_iter().map(|next| (next, known.clone())).collect();
-            }
-            _ => terminator.targets(),
-        };
-        let enter = |target: &Target| {
-            let mut after = known.clone();
-            for (&param, arg) in self.cfg.blocks[target.block].params.iter().zip(&target.args) {
-                match self
-                    .constants
-                    .get(arg)
-                    .or(known.get(arg))
-                    .filter(|_| self.cfg.blocks[target.block].note.is_some())
-                {
-                    Some(&constant) => after.insert(param, constant),
-                    None => after.remove(&param),
-                };
-            }
-            (target.block, after)
-        };
-        targets.iter().map(enter).collect()
     }
 
     /// The lines that run in these blocks, which come last first.

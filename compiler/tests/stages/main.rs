@@ -1,0 +1,88 @@
+//! What `emit` prints: a snapshot of each stage for one tiny program, and IR that reads back for every case.
+//!
+//! `FERMATA_BLESS=1 cargo test --test course --test stages` rewrites the snapshots.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use fermata::ir::{text, verify::verify};
+use rayon::prelude::*;
+use support::{Finish, Scratch, fermata, repository};
+
+const IR_STAGES: [&str; 5] = ["structured", "flat", "opt", "frame", "split"];
+
+#[test]
+fn each_stage_of_a_tiny_generator() {
+    let folder = repository("compiler/tests/stages");
+    // Each with its point, which a careless rewrite of the snapshots then cannot lose.
+    for (stage, target, point) in [
+        ("structured", "x86_64", "suspend yield"),
+        ("flat", "x86_64", ", destroy b"),
+        ("opt", "x86_64", ", destroy b"),
+        ("frame", "x86_64", "field n: int"),
+        ("split", "x86_64", "fn @twice.resume"),
+        ("clif", "x86_64", "store"),
+        ("asm", "x86_64", "ret"),
+        ("asm", "aarch64", "ldr"),
+    ] {
+        let args = ["emit", stage, "twice.fm", "--function", "twice", "--target", target];
+        let listing = fermata().current_dir(&folder).args(args).succeeds();
+        assert!(listing.contains(point), "{stage} lacks `{point}`:\n{listing}");
+        let snapshot = folder.join(if stage == "asm" { format!("asm.{target}.txt") } else { format!("{stage}.txt") });
+        if env::var_os("FERMATA_BLESS").is_some() {
+            fs::write(snapshot, listing).unwrap();
+        } else {
+            let diff = similar::TextDiff::from_lines(&fs::read_to_string(snapshot).unwrap(), &listing)
+                .unified_diff()
+                .to_string();
+            assert!(diff.is_empty(), "{stage} has changed; FERMATA_BLESS=1 accepts that\n{diff}");
+        }
+    }
+}
+
+/// The cases that have an expected output, and so compile.
+fn cases(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let is_case = |path: &PathBuf| path.extension().is_some_and(|it| it == "fm") && path.with_extension("out").exists();
+    entries
+        .flat_map(|path| if path.is_dir() { cases(&path) } else { Vec::from_iter(Some(path).filter(is_case)) })
+        .collect()
+}
+
+#[test]
+fn the_ir_of_every_case_reads_back_at_every_stage() {
+    let cases = cases(&repository("tests/cases"));
+    assert!(cases.len() > 50);
+    let check = |case: &PathBuf| {
+        for stage in IR_STAGES {
+            let printed = fermata().args(["emit", stage]).arg(case).succeeds();
+            let what = format!("{} at {stage}", case.display());
+            let module = text::parse(&printed).unwrap_or_else(|error| panic!("{what}: {error:?}"));
+            assert_eq!(verify(&module), Ok(()), "{what}");
+            let again = text::print(&module);
+            assert!(again == printed, "{what}: {:?}", printed.lines().zip(again.lines()).find(|(a, b)| a != b));
+        }
+    };
+    rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build().unwrap().install(|| cases.par_iter().for_each(check));
+}
+
+#[test]
+fn ir_that_was_read_back_can_be_compiled_further() {
+    let scratch = Scratch::with_main(include_str!("twice.fm"));
+    scratch.write("opt.fir", scratch.fermata(&["emit", "opt", "main.fm"]).succeeds());
+    let split = scratch.fermata(&["opt", "opt.fir", "--passes", "nest,abi,remat,layout,split,verify"]).succeeds();
+    assert!(split.contains("fn @twice.resume") && !split.contains("suspend "), "{split}");
+}
+
+#[test]
+fn dot_has_a_node_for_each_block_and_marks_destroy_edges() {
+    let scratch = Scratch::with_main(include_str!("twice.fm"));
+    let listing = scratch.fermata(&["emit", "flat", "main.fm", "--function", "twice"]).succeeds();
+    let dot = scratch.fermata(&["emit", "flat", "main.fm", "--function", "twice", "--dot"]).succeeds();
+    let nodes = dot.lines().filter(|line| line.contains("[label=\"b")).count();
+    assert_eq!(nodes, listing.lines().filter(|line| line.starts_with("  b")).count());
+    assert_eq!(dot.matches("[label=\"destroy\"").count(), 3);
+}
