@@ -33,6 +33,7 @@ const SCHEDULE: &[(Stage, &[&str])] = &[
             // Fusion needs the helpers that handle a generator inlined, and in turn shows the targets of closures.
             "inline",
             "fuse",
+            "invert",
             "inline",
             "throws",
             "plain",
@@ -77,6 +78,7 @@ pub const PASSES: &[Pass] = &[
     required("throws", coro::throws::pass, "Works out which functions can throw"),
     required("flatten", coro::flatten::pass, "Turns regions into blocks, and cleanups into paths"),
     optional("fuse", coro::fuse::pass, "Dissolves a generator into the function that uses it"),
+    optional("invert", coro::invert::pass, "Turns a loop over a recursive generator into plain recursion"),
     optional("plain", coro::plain::pass, "Makes plain functions of async ones that cannot suspend"),
     optional("elide", coro::elide::pass, "Keeps generators that do not escape off the heap"),
     required("nest", coro::nest::pass, "Places the frame of each awaited call, and spells the await out"),

@@ -77,7 +77,12 @@ impl Crossing {
         let mut points: Vec<Block> =
             cfg.blocks.keys().filter(|&block| cfg.blocks[block].terminator.is_suspend_point()).collect();
         points.sort_by_cached_key(|&block| source_order(&cfg.blocks[block], module));
-        let mut solver = Solver::new(cfg, &points);
+        Crossing::at(function, points)
+    }
+
+    /// The same for the ends of any blocks, as if they were suspends.
+    pub fn at(function: &Function, points: Vec<Block>) -> Crossing {
+        let mut solver = Solver::new(function.cfg(), &points);
         let mut mentions = mentions(function);
         mentions.chunks_mut(64).for_each(|batch| solver.solve(batch));
         let lives = mentions.into_iter().map(|mention| mention.life);
@@ -118,6 +123,8 @@ fn mentions(function: &Function) -> Vec<Mentions> {
             index_of[value] = values.len();
             values.push(new(Item::Value(value), site, [block].into()));
         }
+    }
+    for (block, data) in &function.cfg().blocks {
         let used = |mentions: &mut Mentions, site| {
             if mentions.births.last() != Some(&block) {
                 mentions.life.uses.push((block, site));
@@ -149,7 +156,7 @@ fn mentions(function: &Function) -> Vec<Mentions> {
 }
 
 /// The slots that each value may point into. A generator counts as pointing to whatever its arguments do.
-fn pointees(function: &Function) -> SecondaryMap<Value, SmallVec<[Slot; 1]>> {
+pub fn pointees(function: &Function) -> SecondaryMap<Value, SmallVec<[Slot; 1]>> {
     let cfg = function.cfg();
     let mut flows = SecondaryMap::<Value, Vec<Value>>::new();
     let mut unvisited = Vec::new();

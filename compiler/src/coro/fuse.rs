@@ -70,6 +70,13 @@ pub(super) struct Use {
     pub index: Option<usize>,
 }
 
+impl Use {
+    /// The generator that is made here.
+    pub fn created(&self) -> Option<Func> {
+        if let Action::Create(generator) = self.action { Some(generator) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Action {
     Create(Func),

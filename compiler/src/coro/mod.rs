@@ -7,6 +7,7 @@ pub(crate) mod flatten;
 // Making coroutines disappear.
 pub(crate) mod plain;
 pub(crate) mod fuse;
+pub(crate) mod invert;
 pub(crate) mod elide;
 
 // Building the frames of those that remain.

@@ -1,0 +1,56 @@
+//! Inversion: turns a loop over a recursive generator inside out.
+//!
+//! Such a generator cannot be fused, and each level of it costs a frame on the heap. But if one loop does nothing but
+//! drain it, the generator can as well call the loop's body where it would yield, and call itself where it would
+//! delegate. That is plain recursion. When the native stack runs low, it goes on with real generators.
+//!
+//! ```text
+//! gen fn walk(t) {                           fn walk.push(shared, t) {
+//!   yield from walk(t.left)                    walk.push(shared, t.left)
+//!   yield t.value                    =>        main.round(shared, t.value)
+//! }                                          }
+//! for v in walk(t) { sum += v }              walk.push(address of sum, t)
+//! ```
+
+mod consumer;
+mod producer;
+
+use super::fuse::local_generators;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Func, Module, Op};
+use crate::opt::{self, prune};
+use crate::pipeline::Options;
+use consumer::Loop;
+use producer::Family;
+
+/// The most loops of one function that are tried. Each try takes time in proportion to the function.
+const MAX_LOOPS: usize = 8;
+
+pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
+    for func in module.functions.keys() {
+        if module.functions[func].is_flat() && !options.keep_coroutines {
+            let mut loops = 0..MAX_LOOPS;
+            while loops.next().is_some() && invert_one(module, func) {
+                opt::tidy(module, func, options);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn invert_one(module: &mut Module, func: Func) -> bool {
+    let delegates = |generator| producer::delegates(&module.functions[generator]);
+    if !module.functions[func].insts().any(|inst| matches!(inst.op, Op::Create(generator) if delegates(generator))) {
+        return false;
+    }
+    prune::run(&mut module.functions[func]);
+    let handles = local_generators(module, &module.functions[func]);
+    let candidates = handles.values().filter_map(|uses| Some((Family::of(module, uses[0].created()?)?, uses)));
+    let found = candidates.take(MAX_LOOPS).find_map(|(family, uses)| Some((family, Loop::find(&module.functions[func], uses)?)));
+    let Some((family, drain)) = found else { return false };
+
+    let consumer = drain.outline(module, func);
+    let push = family.write_push_versions(module, &consumer);
+    drain.replace(&mut module.functions[func], push);
+    true
+}
