@@ -91,7 +91,8 @@ impl Loop {
         }
         let exits = releases.into_iter().filter(|block| round.contains(block)).collect();
         let (carried, fixed, constants) = Default::default();
-        let mut found = Loop { user, args: create.args, head, next, drop: drop?, round, exits, carried, fixed, constants };
+        let mut found =
+            Loop { user, args: create.args, head, next, drop: drop?, round, exits, carried, fixed, constants };
         found.share_slots(start);
         found.find_shared_values().then_some(found)
     }
@@ -117,7 +118,10 @@ impl Loop {
             let results = data.insts.iter().flat_map(|inst| &inst.results);
             data.params.iter().chain(results).for_each(|&value| is_defined[value] = true);
         }
-        let constants = self.user.insts().filter(|inst| matches!(inst.op, Op::Const(_) | Op::DataAddress(_) | Op::FunctionAddress(_)));
+        let constants = self
+            .user
+            .insts()
+            .filter(|inst| matches!(inst.op, Op::Const(_) | Op::DataAddress(_) | Op::FunctionAddress(_)));
         self.constants = constants.filter(|inst| !is_defined[inst.results[0]]).cloned().collect();
         let is_constant: IndexSet<Value> = self.constants.iter().map(|inst| inst.results[0]).collect();
 
@@ -139,7 +143,8 @@ impl Loop {
         let words = vec![I64; self.user.cfg().blocks[self.next.normal].params.len() - 1];
         let name = format!("{}.round{}", module.functions[user].name, module.functions.len());
         let signature = signature(&[&[I64][..], &words].concat(), &[I8]);
-        let mut round = Function { name, coroutine: None, role: None, export: None, inlining: Inlining::Auto, ..self.user.clone() };
+        let mut round =
+            Function { name, coroutine: None, role: None, export: None, inlining: Inlining::Auto, ..self.user.clone() };
         let slots = ssa::demote(&mut round, &[&self.carried[..], &self.fixed].concat());
 
         // The user's entry is not part of a round, so its block is free for ours.
@@ -150,7 +155,9 @@ impl Loop {
         let outcome = out.constant(I8, NEXT_YIELDED);
         out.jump(self.next.normal, &[&[outcome][..], &params[1..]].concat());
         let yielded = outcomes(&self.user, &self.next).expect("`find` has checked")[0];
-        let Terminator::Branch(_, targets) = out.function.cfg().blocks[self.next.normal].terminator.clone() else { unreachable!("as above") };
+        let Terminator::Branch(_, targets) = out.function.cfg().blocks[self.next.normal].terminator.clone() else {
+            unreachable!("as above")
+        };
         out.block = self.next.normal;
         out.end(Terminator::Jump(targets.into_iter().find(|target| target.block == yielded).expect("as above")));
 
@@ -214,7 +221,8 @@ fn gather(function: &mut Function, slots: &[Slot], shared: impl Fn(&mut Cursor) 
             if let Op::SlotAddress(slot) = inst.op
                 && let Ok(index) = slots.binary_search(&slot)
             {
-                (inst.op, inst.args) = (Op::Binary(BinaryOp::Add), [shared(&mut out), out.int(offset(index))][..].into());
+                (inst.op, inst.args) =
+                    (Op::Binary(BinaryOp::Add), [shared(&mut out), out.int(offset(index))][..].into());
             }
             out.data().insts.push(inst);
         }
@@ -226,7 +234,8 @@ fn outcomes(function: &Function, next: &Invoke) -> Option<[Block; 2]> {
     let data = &function.cfg().blocks[next.normal];
     let Terminator::Branch(condition, [yes, no]) = &data.terminator else { return None };
     let test = data.insts.iter().find(|inst| inst.results.first() == Some(condition))?;
-    let is_yielded = |value: Value| function.insts().any(|inst| inst.op == Op::Const(NEXT_YIELDED) && inst.results[0] == value);
+    let is_yielded =
+        |value: Value| function.insts().any(|inst| inst.op == Op::Const(NEXT_YIELDED) && inst.results[0] == value);
     let &[outcome, expected] = &test.args[..] else { return None };
     let fits = outcome == data.params[0] && is_yielded(expected) && yes.block != no.block;
     match test.op {

@@ -46,7 +46,9 @@ fn invert_one(module: &mut Module, func: Func) -> bool {
     prune::run(&mut module.functions[func]);
     let handles = local_generators(module, &module.functions[func]);
     let candidates = handles.values().filter_map(|uses| Some((Family::of(module, uses[0].created()?)?, uses)));
-    let found = candidates.take(MAX_LOOPS).find_map(|(family, uses)| Some((family, Loop::find(&module.functions[func], uses)?)));
+    let found = candidates
+        .take(MAX_LOOPS)
+        .find_map(|(family, uses)| Some((family, Loop::find(&module.functions[func], uses)?)));
     let Some((family, drain)) = found else { return false };
 
     let consumer = drain.outline(module, func);

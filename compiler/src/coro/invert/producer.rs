@@ -35,7 +35,10 @@ impl Family {
         let (mut index, mut size) = (0, 0);
         while let Some(&member) = members.get_index(index) {
             let function = &module.functions[member];
-            let is_simple = function.coroutine.as_ref().is_some_and(|own| own.kind == CoroutineKind::Generator && own.receives.is_empty());
+            let is_simple = function
+                .coroutine
+                .as_ref()
+                .is_some_and(|own| own.kind == CoroutineKind::Generator && own.receives.is_empty());
             if !function.is_flat() || !is_simple || function.inlining == Inlining::Never {
                 return None;
             }
@@ -43,7 +46,8 @@ impl Family {
             let handles = local_generators(module, function);
             for (block, data) in function.cfg().blocks.iter().filter(|(_, data)| is_delegation(&data.terminator)) {
                 let uses = handles.get(&data.terminator.uses()[0])?;
-                let is_fresh = uses[0].block == block && uses.iter().filter(|used| used.action != Action::Release).count() == 2;
+                let is_fresh =
+                    uses[0].block == block && uses.iter().filter(|used| used.action != Action::Release).count() == 2;
                 members.insert(uses[0].created().filter(|_| is_fresh && size <= MAX_FAMILY_SIZE)?);
             }
         }
@@ -54,12 +58,18 @@ impl Family {
     pub fn write_push_versions(&self, module: &mut Module, consumer: &Consumer) -> Func {
         let stack_low = helper(module, Role::NativeStackLow);
         let first = module.functions.len();
-        let push_of = |member: Func| Func::from_u32((first + 2 * self.members.get_index_of(&member).expect("a member")) as u32);
+        let push_of =
+            |member: Func| Func::from_u32((first + 2 * self.members.get_index_of(&member).expect("a member")) as u32);
         for &member in &self.members {
             let generator = &module.functions[member];
-            let signature = Signature { params: [&[I64][..], &generator.signature.params].concat(), results: vec![I8], throws: true };
+            let signature = Signature {
+                params: [&[I64][..], &generator.signature.params].concat(),
+                results: vec![I8],
+                throws: true,
+            };
             let name = |verb: &str| format!("{}.{verb}{first}", generator.name);
-            let mut push = Function { name: name("push"), signature: signature.clone(), coroutine: None, ..generator.clone() };
+            let mut push =
+                Function { name: name("push"), signature: signature.clone(), coroutine: None, ..generator.clone() };
             let mut pull = Function { is_cold: true, ..Function::empty(name("pull"), signature) };
             write_push(&mut push, consumer, push_of);
             check_stack(&mut push, stack_low, Func::from_u32(push_of(member).as_u32() + 1));
@@ -90,7 +100,8 @@ fn write_push(function: &mut Function, consumer: &Consumer, push_of: impl Fn(Fun
             SuspendKind::Yield => out.call(consumer.round, &[&[shared][..], &suspend.args].concat(), &[I8])[0],
             SuspendKind::Delegate => {
                 let insts = &mut out.data().insts;
-                let create = insts.remove(insts.iter().position(|inst| inst.results == suspend.args).expect("it is made here"));
+                let create =
+                    insts.remove(insts.iter().position(|inst| inst.results == suspend.args).expect("it is made here"));
                 let Op::Create(operand) = create.op else { unreachable!("`Family::of` has checked") };
                 handles.insert(create.results[0]);
                 let (callee, normal) = (Callee::Direct(push_of(operand)), out.function.new_block(&[I8]));
@@ -120,7 +131,13 @@ fn check_stack(push: &mut Function, stack_low: Func, pull: Func) {
         let (normal, error) = (out.function.new_block(&[I8]), out.function.new_block(&[I64]));
         out.within(normal, |out| out.give(&out.params()));
         out.within(error, |out| out.end(Terminator::Throw(out.params()[0])));
-        out.end(Terminator::Invoke(Invoke { callee: Callee::Direct(pull), args, normal, error: Some(error), destroy: None }));
+        out.end(Terminator::Invoke(Invoke {
+            callee: Callee::Direct(pull),
+            args,
+            normal,
+            error: Some(error),
+            destroy: None,
+        }));
     });
     out.jump(body, &[]);
 }
@@ -130,7 +147,8 @@ fn write_pull(function: &mut Function, generator: Func, yields: &[Type], consume
     let mut out = Cursor::at_entry(function);
     let params = out.params();
     let handle = out.word(Op::Create(generator), &params[1..]);
-    let [head, resumed, error, done] = [&[], &[&[I8], yields].concat()[..], &[I64], &[I8]].map(|params| out.function.new_block(params));
+    let [head, resumed, error, done] =
+        [&[], &[&[I8], yields].concat()[..], &[I64], &[I8]].map(|params| out.function.new_block(params));
     out.jump(head, &[]);
     out.block = head;
     let (callee, args) = (Callee::Direct(consumer.next), [handle][..].into());
