@@ -95,7 +95,7 @@ pub struct Run {
     #[command(flatten)]
     pub link: LinkFlags,
     /// The program's arguments
-    #[arg(last = true)]
+    #[arg(last = true, help_heading = None::<&str>)]
     pub args: Vec<OsString>,
 }
 
@@ -202,7 +202,7 @@ pub struct Explain {
     #[command(flatten)]
     pub link: LinkFlags,
     /// The program's arguments
-    #[arg(last = true)]
+    #[arg(last = true, help_heading = None::<&str>)]
     pub args: Vec<OsString>,
 }
 
@@ -239,7 +239,7 @@ pub struct Bench {
     #[command(flatten)]
     pub link: LinkFlags,
     /// The program's arguments
-    #[arg(last = true)]
+    #[arg(last = true, help_heading = None::<&str>)]
     pub args: Vec<OsString>,
 }
 
