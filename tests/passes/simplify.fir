@@ -42,7 +42,7 @@ fn @calls_constant(%x) -> i64 {
 
 // Parameters that only pass one value round go, even in a loop with two entries.
 // CHECK: fn @cycle
-// CHECK-COUNT-1: ):
+// CHECK-NOT: ):
 // CHECK: return %x
 fn @cycle(%x, %c: i8, %p) -> i64 {
   entry:

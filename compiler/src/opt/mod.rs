@@ -39,7 +39,7 @@ pub mod sink;
 use rayon::prelude::*;
 
 use crate::ir::{Body, Cfg, Coroutine, Func, Function, Module};
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 /// The usual round of clean-ups on one function. Its blocks and slots are renumbered.
 pub fn tidy(module: &mut Module, func: Func, options: &Options) {
@@ -56,9 +56,13 @@ fn each_function(module: &mut Module, work: impl Fn(&mut Function, &Module) + Sy
 /// Runs `work` on each of `funcs`, in parallel. It sees the module with those functions' bodies left out.
 fn these_functions(module: &mut Module, funcs: &[Func], work: impl Fn(&mut Function, &Module) + Sync) {
     let mut taken: Vec<Function> = funcs.iter().map(|&func| take_function(&mut module.functions[func])).collect();
+    let work = |function: &mut Function| {
+        working_on(&function.name);
+        work(function, module);
+    };
     match &mut taken[..] {
-        [only] => work(only, module),
-        several => several.par_iter_mut().for_each(|function| work(function, module)),
+        [only] => work(only),
+        several => several.par_iter_mut().for_each(work),
     }
     for (&func, function) in funcs.iter().zip(taken) {
         module.functions[func] = function;

@@ -22,7 +22,7 @@ use super::analysis::{Definition, Definitions, Dominators, Loops, for_each_menti
 use super::{dead_functions, take_function, tidy};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, Callee, CoroutineKind, Func, Function, Inlining, Invoke, Memory, Module, Op, Role, Terminator};
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 /// How often a function is looked at again, for the calls that inlining has made direct.
 const MAX_ROUNDS: usize = 6;
@@ -134,6 +134,7 @@ impl Inliner<'_> {
     /// Inlines the worthwhile calls of functions outside `func`'s own cycle. Tells whether there were any.
     fn inline_into(&mut self, func: Func) -> bool {
         let caller = &self.module.functions[func];
+        working_on(&caller.name);
         let mut calls = direct_calls(caller);
         calls.retain(|call| {
             call.callee != func && self.candidate(caller, call, &self.module.functions[call.callee]).is_some()

@@ -165,6 +165,10 @@ impl Numberer<'_> {
             definition = Definition::Const(holds.into());
             self.settle(inst, Op::Const(holds.into()));
         }
+        if matches!(definition, Definition::Const(_)) {
+            // It is about to be shared by everything that needs this number.
+            self.function.names[result] = None;
+        }
         self.facts.define(result, definition);
         if let Definition::Binary(op, a, b) = definition
             && fold::is_commutative(op)
