@@ -9,7 +9,8 @@ use super::state::Bits;
 use super::sync::is_threaded;
 use super::task::{Task, TaskRef};
 use super::worker::Worker;
-use crate::{report, values};
+use crate::report;
+use crate::values::{self, HUGE_PAGE, map, map_huge};
 
 /// Small blocks come in multiples of this, and that multiple is their class.
 pub(crate) const GRAIN: usize = 16;
@@ -20,8 +21,6 @@ const STEPS: usize = 4;
 const CLASSES: usize = SMALL_CLASSES + 1 + STEPS * 37;
 
 const SLAB_SIZE: usize = 16 << 10;
-/// The size of a huge page.
-const REGION_SIZE: usize = 2 << 20;
 /// On several threads, a worker that has freed twice this many blocks more than it took gives this many away.
 const BATCH: isize = 256;
 const POISON: u8 = 0xdd;
@@ -108,17 +107,13 @@ impl Slabs {
     }
 
     fn carve(&mut self, size: usize) -> usize {
-        if size > REGION_SIZE / 8 {
+        if size > HUGE_PAGE / 8 {
             return map(size);
         }
         if self.unused.len() < size {
-            let start = map(2 * REGION_SIZE).next_multiple_of(REGION_SIZE);
             // Huge pages save a program with many tasks most of its page faults. One with few stays small.
-            if self.unused.end != 0 {
-                // SAFETY: this is only advice, about memory that we have mapped.
-                unsafe { libc::madvise(start as *mut libc::c_void, REGION_SIZE, libc::MADV_HUGEPAGE) };
-            }
-            self.unused = start..start + REGION_SIZE;
+            let start = if self.unused.end == 0 { map(HUGE_PAGE) } else { map_huge(HUGE_PAGE) };
+            self.unused = start..start + HUGE_PAGE;
         }
         self.unused.start += size;
         self.unused.start - size
@@ -130,26 +125,12 @@ impl Slabs {
     }
 }
 
-fn map(size: usize) -> usize {
-    let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: a new anonymous mapping overlaps nothing.
-    let start = unsafe { libc::mmap(std::ptr::null_mut(), size, protection, flags, -1, 0) };
-    if start == libc::MAP_FAILED {
-        out_of_memory();
-    }
-    start as usize
-}
-
-fn out_of_memory() -> ! {
-    report::panic("out of memory: there is no room for another task")
-}
-
 /// Takes a vacant block of at least `size` bytes, the header included.
 #[unsafe(no_mangle)]
 extern "C" fn fm_task_allocate(worker: &Worker, size: usize) -> TaskRef {
     let class = class_of(size);
     if class >= CLASSES {
-        out_of_memory();
+        report::panic("out of memory");
     }
     if worker.is_auditing {
         worker.heap.count_allocation();
