@@ -94,7 +94,7 @@ impl Backtrace {
 
     /// Where the task was spawned, unless it is `main`.
     pub(super) fn spawn(&self, symbols: &Symbols) -> Option<String> {
-        symbols.table.user_site(self.spawned_at).map(|site| describe(&symbols.table, site))
+        symbols.table.user_site(self.spawned_at).map(|site| symbols.table.position(site))
     }
 
     /// One line for each of the user's functions.

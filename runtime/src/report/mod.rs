@@ -49,7 +49,7 @@ fn write_backtrace(return_addresses: impl Iterator<Item = usize>) {
     let backtrace = unsafe { Backtrace::of_running(symbols, return_addresses, running_task()) };
     write_error(&backtrace.places(symbols));
     if let Some(spawn) = backtrace.spawn(symbols) {
-        write_error(&format!("  spawned in {spawn}\n"));
+        write_error(&format!("  spawned at {spawn}\n"));
     }
 }
 
@@ -76,7 +76,8 @@ unsafe fn explain_error(error: usize) -> String {
     // SAFETY: the caller's promise.
     let (message, trace) = unsafe { values::describe_error(error) };
     let backtrace = Backtrace::of_calls(symbols, trace.iter().copied());
-    match backtrace.innermost(symbols).or_else(|| backtrace.spawn(symbols)) {
+    let task = || Some(format!("the task spawned at {}", backtrace.spawn(symbols)?));
+    match backtrace.innermost(symbols).or_else(task) {
         Some(place) => format!("{message}\n  thrown in {place}\n"),
         None => format!("{message}\n"),
     }

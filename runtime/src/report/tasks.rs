@@ -87,7 +87,7 @@ fn describe(symbols: &Symbols, entry: &Entry) -> String {
         Entry::Running => return "running\n".to_owned(),
         Entry::Failed(error) => return format!("ended by an error that nobody has awaited: {error}"),
     };
-    let spawn = backtrace.spawn(symbols).map(|place| format!("  spawned in {place}\n"));
+    let spawn = backtrace.spawn(symbols).map(|place| format!("  spawned at {place}\n"));
     format!("{state}\n{}{}", backtrace.places(symbols), spawn.unwrap_or_default())
 }
 
