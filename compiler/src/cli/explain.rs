@@ -26,7 +26,13 @@ pub fn explain(console: &mut Console, abis: &Abis, command: &Explain) -> Result 
     let can_run = !command.no_run && unit.program.main.is_some();
     let run = can_run.then(|| record(console, &mut unit, &options, command)).transpose()?;
     let sources = &console.sources;
-    let page = explain::page(sources, &options, &mut |options| unit.lower(sources, options), run.as_ref())?;
+    let page = explain::page(
+        sources,
+        &options,
+        command.flags.target,
+        &mut |options| unit.lower(sources, options),
+        run.as_ref(),
+    )?;
     unit.timings.show(&command.flags);
     Ok(output.write(page.as_bytes())?)
 }
