@@ -37,8 +37,6 @@ pub(super) struct Builder<'l, 'p> {
     pub held: Option<Vec<Held>>,
     /// The slot of each address that stands for a whole slot.
     pub slot_at: FxHashMap<Value, Slot>,
-    /// The cleanups that are registered here.
-    active: Vec<Label>,
     labels: usize,
     slot_bytes: u32,
 }
@@ -67,7 +65,6 @@ impl<'l, 'p> Builder<'l, 'p> {
             result_address: None,
             held: None,
             slot_at: FxHashMap::default(),
-            active: Vec::new(),
             labels: 0,
             slot_bytes: 0,
         }
@@ -329,10 +326,9 @@ impl<'l, 'p> Builder<'l, 'p> {
 
     /// Runs the cleanups that `lower` registers when it ends. Without any, it needs no `Scope`.
     pub fn scoped<R>(&mut self, lower: impl FnOnce(&mut Self) -> R) -> R {
-        let (depth, held) = (self.active.len(), self.held.take());
+        let held = self.held.take();
         let (mut body, result) = self.nested(lower);
-        if self.active.len() > depth {
-            self.active.truncate(depth);
+        if body.iter().any(|stmt| matches!(stmt, Stmt::Cleanup { .. })) {
             self.region.push(Stmt::Scope { body });
         } else {
             self.region.append(&mut body);
@@ -344,17 +340,11 @@ impl<'l, 'p> Builder<'l, 'p> {
     pub fn cleanup(&mut self, body: impl FnOnce(&mut Self)) -> Label {
         let (label, (body, ())) = (self.new_label(), self.nested(body));
         self.region.push(Stmt::Cleanup { label, body });
-        self.active.push(label);
         label
     }
 
     /// Takes back cleanups, given oldest first. Those that nothing could have triggered vanish from the IR.
     pub fn forget(&mut self, mut labels: Vec<Label>) {
-        let Some(oldest) = labels.first() else { return };
-        let first = self.active.iter().rposition(|label| label == oldest).expect("the cleanup is registered");
-        let newer = self.active.split_off(first);
-        self.active.extend(newer.into_iter().filter(|label| labels.binary_search(label).is_err()));
-
         let mut kept = Vec::new();
         while !labels.is_empty() && matches!(self.region.last(), Some(Stmt::Inst(_) | Stmt::Cleanup { .. })) {
             match self.region.pop() {
