@@ -1,13 +1,18 @@
 //! Marks the blocks that are seldom reached, so that the back end moves them out of the way and the other passes spend
-//! no code on them. Errors, destruction and calls of cold functions are rare; so is what only leads to them, and what
-//! only follows them.
+//! no code on them. Errors, destruction, calls of cold functions and "every thousandth time" are rare; so is what only
+//! leads to them, and what only follows them.
 
 use cranelift_entity::SecondaryMap;
 
-use crate::ir::{Block, Callee, Function, Invoke, Module, Op, Suspend, Terminator};
+use super::analysis::{Definition, Definitions, edge_counts};
+use crate::ir::{BinaryOp, Block, Callee, Condition, Function, Invoke, Module, Op, Suspend, Terminator, Value};
+
+/// A remainder by at least this is taken to be seldom zero.
+const LONG_PERIOD: i64 = 256;
 
 /// The function must be pruned.
 pub fn run(function: &mut Function, module: &Module) {
+    mark_periodic_branches(function);
     let cfg = function.cfg_mut();
     let (entry, blocks) = (cfg.entry(), &mut cfg.blocks);
     let is_cold = |callee: &Callee| matches!(*callee, Callee::Direct(func) if module.functions[func].is_cold);
@@ -40,6 +45,29 @@ pub fn run(function: &mut Function, module: &Module) {
         data.is_cold = block != entry && (data.is_cold || !follows_hot[block]);
         if !data.is_cold {
             data.terminator.successors().into_iter().for_each(|next| follows_hot[next] = true);
+        }
+    }
+}
+
+/// Marks the first arm of `if i % 1000 == 0` and of `if i & 1023 == 0`.
+fn mark_periodic_branches(function: &mut Function) {
+    let definitions = Definitions::new(function);
+    let is_remainder = |value: Value| {
+        let mask = definitions.with_constant(BinaryOp::And, value).map(|(_, mask)| mask.wrapping_add(1));
+        let period = definitions.with_constant(BinaryOp::Rem, value).map(|(_, divisor)| divisor);
+        period.or(mask.filter(|period| period.count_ones() == 1)).is_some_and(|period| period >= LONG_PERIOD)
+    };
+    let cfg = function.cfg_mut();
+    let mut edges_into = None;
+    for block in cfg.blocks.keys() {
+        if let Terminator::Branch(condition, targets) = &cfg.blocks[block].terminator
+            && let Definition::Compare(relation @ (Condition::Eq | Condition::Ne), a, b) = definitions.get(*condition)
+            && definitions.constant(b) == Some(0)
+            && is_remainder(a)
+        {
+            let rare = targets[usize::from(relation == Condition::Ne)].block;
+            let is_only_way = edges_into.get_or_insert_with(|| edge_counts(cfg))[rare] == 1;
+            cfg.blocks[rare].is_cold |= is_only_way;
         }
     }
 }

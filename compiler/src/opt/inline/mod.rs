@@ -200,6 +200,7 @@ impl Inliner<'_> {
     /// these then cost no call.
     fn unroll(&mut self, level: &[Func]) {
         let mut recursive: Vec<Func> = level.iter().copied().filter(|&func| self.cycles[func].is_some()).collect();
+        recursive.retain(|&func| !self.is_unrolled(func));
         let originals: FxHashMap<Func, (Function, Summary)> = recursive
             .iter()
             .filter_map(|&func| Some((func, self.summaries[func].filter(policy::can_unroll)?)))
@@ -229,5 +230,15 @@ impl Inliner<'_> {
             });
             self.tidy(&recursive);
         }
+    }
+
+    /// Whether an earlier run of the pass has done that already: a recursive call then comes from inlined code.
+    fn is_unrolled(&self, func: Func) -> bool {
+        let function = &self.module.functions[func];
+        direct_calls(function).iter().filter(|call| self.cycles[call.callee] == self.cycles[func]).any(|call| {
+            let data = &function.cfg().blocks[call.block];
+            let mut chain = self.module.site_chain(call.index.map_or(data.site, |index| data.insts[index].site));
+            chain.next().is_some_and(|innermost| chain.any(|outer| outer.function == innermost.function))
+        })
     }
 }
