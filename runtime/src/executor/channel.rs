@@ -239,6 +239,7 @@ impl Messages {
         if let Some(receiver) = self.claim_first(Side::Receive) {
             self.set_aside += 1;
             self.copy(message, self.message_of(receiver));
+            scheduler.note_receiver(receiver.waiter.task());
             answer(receiver, self.set_aside, scheduler);
         } else if self.len() < self.capacity {
             self.push(message);
@@ -372,7 +373,11 @@ extern "C" fn fm_chan_attempt(worker: &Worker, channel: &Channel, side: Side, no
 #[unsafe(no_mangle)]
 extern "C" fn fm_chan_wait(worker: &Worker, channel: &Channel, side: Side, node: &WaitNode) -> bool {
     // SAFETY: an awaiter stays in its frame until it is resumed or cancelled.
-    unsafe { channel.attempt_or_wait(side, node, worker) }
+    let must_wait = unsafe { channel.attempt_or_wait(side, node, worker) };
+    if must_wait {
+        worker.follow_last_message();
+    }
+    must_wait
 }
 
 #[unsafe(no_mangle)]

@@ -131,7 +131,7 @@ impl Worker {
             }
             (Bits::RETURNED, release_result @ 1..) => {
                 // SAFETY: the last handle gave us this function, for the result that has replaced the root frame.
-                unsafe { values::call_compiled(self.address(), release_result, task.root(), 0) };
+                values::with_room(|| unsafe { values::call_compiled(self.address(), release_result, task.root(), 0) });
             }
             _ => {}
         }

@@ -42,6 +42,10 @@ impl Scheduler for Worker {
     fn wake(&self, task: TaskRef) {
         self.wake_at(task, Place::Anywhere);
     }
+
+    fn note_receiver(&self, task: TaskRef) {
+        self.last_receiver.set(task);
+    }
 }
 
 impl Worker {
@@ -92,6 +96,14 @@ impl Worker {
         if self.has_ring() && self.may_jump() && task.is_linked() && !task.keeps_place() && !task.is(running) {
             task.unlink();
             task.link_after(running);
+        }
+    }
+
+    /// When a task waits for a channel, the receiver that it has just woken runs next. Messages then pass down a
+    /// pipeline while they are in the cache, and its first stages do not run far ahead of the last.
+    pub(super) fn follow_last_message(&self) {
+        if self.has_ring() && self.last_receiver.get().is(self.task.get().predecessor()) {
+            self.hurry(self.last_receiver.get());
         }
     }
 

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::Instant;
 
 use super::schedule::{Place, Ready};
 use super::state::Bits;
@@ -21,13 +20,13 @@ const NEVER: i64 = i64::MAX;
 
 /// Nanoseconds since the start.
 pub(super) enum Clock {
-    Real { start: Instant },
+    Real { start: i64 },
     Virtual { now: AtomicI64 },
 }
 
 impl Clock {
     pub(super) fn new(is_virtual: bool) -> Clock {
-        if is_virtual { Clock::Virtual { now: AtomicI64::new(0) } } else { Clock::Real { start: Instant::now() } }
+        if is_virtual { Clock::Virtual { now: AtomicI64::new(0) } } else { Clock::Real { start: monotonic_time() } }
     }
 
     pub(super) fn is_virtual(&self) -> bool {
@@ -36,7 +35,7 @@ impl Clock {
 
     pub(super) fn now(&self) -> i64 {
         match self {
-            Clock::Real { start } => start.elapsed().as_nanos() as i64,
+            Clock::Real { start } => monotonic_time() - start,
             Clock::Virtual { now } => now.load(Ordering::Acquire),
         }
     }
@@ -51,6 +50,14 @@ impl Clock {
         let exact = self.now().saturating_add(milliseconds.saturating_mul(1_000_000));
         if self.is_virtual() { exact } else { exact | (TICK - 1) }
     }
+}
+
+/// Every sleep reads this, and `Instant`'s checked arithmetic would be a tenth of the cost.
+fn monotonic_time() -> i64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it only writes `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
 }
 
 /// A bucket is a circle of tasks with a placeholder at its head, whose age is the deadline.

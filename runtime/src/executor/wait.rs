@@ -15,6 +15,8 @@ pub(super) trait Scheduler {
     /// Marks the running task as waiting. This must come before anyone can wake it.
     fn prepare_to_wait(&self);
     fn wake(&self, task: TaskRef);
+    /// Says that `task` has been handed a message.
+    fn note_receiver(&self, _task: TaskRef) {}
 }
 
 pub(crate) const NO_WINNER: i64 = -1;

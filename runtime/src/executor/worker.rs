@@ -58,6 +58,8 @@ pub(crate) struct Worker {
     pub(crate) ending: Cell<usize>,
     /// The milliseconds for which the running task is suspending, or zero.
     pub(crate) sleep: Cell<i64>,
+    /// The receiver that was last handed a message.
+    pub(crate) last_receiver: Cell<TaskRef>,
     pub(crate) cell_mode: Cell<usize>,
     pub(crate) last_age: Cell<u64>,
     /// How many tasks no longer matter to a shutdown: they are done, and hold no error that is still to be reported.
@@ -97,10 +99,11 @@ impl Worker {
             general: usize::from(is_tracing || is_auditing || !matches!(ready, Ready::Ring)),
             ending: Cell::new(NOT_ENDING),
             sleep: Cell::new(0),
+            last_receiver: Cell::new(idle),
             cell_mode: Cell::new(if is_threaded() { cell::THREADED } else { 0 }),
             last_age: Cell::new(0),
             retired: Cell::new(0),
-            stack_floor: Cell::new(0),
+            stack_floor: Cell::new(usize::MAX),
             spare_segment: Cell::new(None),
             free_tasks: FreeLists::new(),
             heap: Heap::new(),

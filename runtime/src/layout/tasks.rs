@@ -15,6 +15,7 @@ constants! {
     WORKER_GENERAL = offset_of!(Worker, general);
     WORKER_ENDING = offset_of!(Worker, ending);
     WORKER_SLEEP = offset_of!(Worker, sleep);
+    WORKER_LAST_RECEIVER = offset_of!(Worker, last_receiver);
     WORKER_CELL_MODE = offset_of!(Worker, cell_mode);
     WORKER_LAST_AGE = offset_of!(Worker, last_age);
     WORKER_RETIRED = offset_of!(Worker, retired);
