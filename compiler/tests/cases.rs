@@ -59,6 +59,8 @@ struct Case {
     name: String,
     headers: Vec<(String, String)>,
     error_lines: Vec<usize>,
+    /// If not, `--abi retcon` fits nothing, and gives the same program as `--abi switch`.
+    may_have_generators: bool,
 }
 
 impl Case {
@@ -72,7 +74,9 @@ impl Case {
         let marked = lines().zip(1..).filter(|(line, _)| line.trim_end().ends_with("//~ error"));
         let name = path.strip_prefix(support::repository("tests/cases")).unwrap().with_extension("");
         let name = name.display().to_string();
-        Case { name, headers: headers.collect(), error_lines: marked.map(|(_, number)| number).collect(), path }
+        let error_lines = marked.map(|(_, number)| number).collect();
+        let may_have_generators = text.split_whitespace().any(|word| matches!(word, "gen" | "once" | "use"));
+        Case { name, headers: headers.collect(), error_lines, may_have_generators, path }
     }
 
     fn every(&self, key: &'static str) -> impl Iterator<Item = &str> {
@@ -150,6 +154,9 @@ impl Coverage {
                 vec![host, row(if (pick / MATRIX.len()).is_multiple_of(4) { OTHER } else { HOST }, pick)]
             }
             Coverage::Matrix if !COROUTINE_FOLDERS.contains(&case.folder()) => vec![host, other, row(HOST, pick)],
+            Coverage::Matrix if !case.may_have_generators => {
+                whole(HOST).chain(whole(OTHER)).filter(|build| build.abi != "retcon").collect()
+            }
             Coverage::Matrix | Coverage::Full => whole(HOST).chain(whole(OTHER)).collect(),
         }
     }

@@ -63,11 +63,17 @@ pub fn bench(console: &mut Console, abis: &Abis, command: &Bench) -> Result {
             .report(&Diagnostic::warning(format!("{target} is emulated, so times and peak memory are the emulator's")));
     }
 
+    let asked_for = variants[0].1.abi.clone();
     let progress = Progress::new();
     let (mut rows, mut contenders, mut input) = (Vec::<Row>::new(), Vec::<Contender>::new(), None);
     for (name, options) in variants {
         progress.step(&format!("building: {name}"));
         let (module, object) = unit.object(console, &options, target)?;
+        // An ABI that fits no coroutine of this program gets no row.
+        let is_used = |family: &String| module.tables.iter().any(|table| table.abi.starts_with(family));
+        if options.abi != asked_for && !options.abi.as_ref().is_some_and(is_used) {
+            continue;
+        }
         if input.is_none() {
             input = Some(SavedInput::for_program(&module)?);
         }

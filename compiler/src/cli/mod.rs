@@ -128,7 +128,7 @@ fn execute(cli: &Cli, abis: &Abis) -> u8 {
 
 /// Runs on the thread that panicked, which is the one that knows its pass and its function.
 fn report_crash(panic: &PanicHookInfo) {
-    let activity = pipeline::activity().map(|activity| format!(" {activity}")).unwrap_or_default();
+    let activity = pipeline::activity().map(|activity| format!(" in {activity}")).unwrap_or_default();
     let mut text = format!("error: the compiler crashed{activity}\n  {}\n", panic.payload_as_str().unwrap_or(""));
     if let Some(place) = panic.location() {
         text += &format!("  at {place}\n");

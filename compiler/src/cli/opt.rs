@@ -25,8 +25,6 @@ pub fn opt(console: &mut Console, abis: &Abis, command: &Opt) -> Result {
     let text = read_text(path)?;
     console.sources.add(path.display().to_string(), text.clone(), false);
     let mut module = ir::text::parse(&text)?;
-    ir::verify::verify(&module)
-        .map_err(|problem| Diagnostic::error(format!("`{}` is not valid IR: {problem}", path.display())))?;
     let options = Options { optimize: true, verify: true, ..compile::options_for_abi(&command.abi, abis) };
     pipeline::run_named(&mut module, &options, &command.passes)?;
     console::print(ir::text::print(&module))

@@ -106,7 +106,9 @@ fn why_stored(frame: &Frame, points: &[&Point], field: &Field) -> String {
     let sharers = || frame.fields.iter().filter(overlaps);
     let clauses = [
         field.defined.as_ref().map(|place| format!("defined on {}", line(frame, place))),
-        list(crossed, ranges().count()).map(|points| format!("crosses {points}")),
+        list(crossed, ranges().count())
+            .map(|points| format!("crosses {points}"))
+            .or_else(|| Some("kept for debuggers".to_owned())),
         field.used.as_ref().map(|place| format!("used on {}", line(frame, place))),
         list(sharers().map(|other| other.name.clone()), sharers().count()).map(|names| format!("shared with {names}")),
     ];

@@ -88,14 +88,14 @@ fn bench_measures_each_abi_and_each_disabled_set() {
     let json = scratch.fermata(&["bench", "main.fm", "--runs", "2", "--disable", "inline", "--json"]).succeeds();
     let rows: Vec<Value> = serde_json::from_str(&json).unwrap();
     let names: Vec<&str> = rows.iter().map(|row| row["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["auto", "switch", "async", "retcon", "retcon_once", "without inline"]);
+    assert_eq!(names, ["auto", "async", "retcon", "switch", "without inline"]);
     for row in &rows {
         assert_eq!(row["seconds"]["runs"].as_array().unwrap().len(), 2);
         for key in ["peak_kib", "allocations", "frame_bytes", "code_bytes"] {
             assert!(row[key].as_u64().unwrap() > 0, "{key} in {row}");
         }
     }
-    assert_ne!(rows[1]["code_bytes"], rows[2]["code_bytes"]);
+    assert_ne!(rows[1]["frame_bytes"], rows[3]["frame_bytes"]);
 }
 
 #[test]
