@@ -26,12 +26,12 @@ function stringTokens(text) {
   return parts.map((part, index) => (index % 2 ? token("", part, { "data-name": part }) : part));
 }
 
-const LISTING_TOKEN = /(;.*|[@$]?"(?:[^"\\]|\\.)*"|%(?:\w+|"[^"]*")(?:\.\d+)?|[@$][\w.<>[\]]+|\w+)/;
+const LISTING_TOKEN = /(;.*|\/\/.*|[@$]?"(?:[^"\\]|\\.)*"|%(?:\w+|"[^"]*")(?:\.\d+)?|[@$][\w.<>[\]]+|\w+)/;
 
 function listingTokens(text) {
   return text.split(LISTING_TOKEN).map((part, index) => {
     if (index % 2 === 0) return part;
-    if (part[0] === ";") return token("comment", part);
+    if (/^[;/]/.test(part)) return token("comment", part);
     if (part[0] === "%") return token("value", part, { "data-name": /^%"?(.*?)"?\.\d+$/.exec(part)?.[1] ?? part });
     if (/^v\d+$/.test(part)) return token("value", part, { "data-name": part });
     if (part[0] === "@") return token("function", part);
@@ -85,7 +85,7 @@ function sourceKey(event) {
   const across = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (lines) {
     const line = state.line ? state.line + lines : data.functions[state.function]?.line ?? 1;
-    select(Math.min(Math.max(line, 1), sourceLines.length - 1), "");
+    selectInSource(Math.min(Math.max(line, 1), sourceLines.length - 1), "");
   } else if (across) {
     select(state.line, names[names.indexOf(state.name) + across] ?? "");
   } else {
@@ -93,6 +93,16 @@ function sourceKey(event) {
   }
   event.preventDefault();
   event.stopPropagation();
+}
+
+const covers = (it, line) => it.line <= line && line <= it.lastLine;
+
+/** A choice in the source of another function turns the views to that function, unless it was inlined into this one. */
+function selectInSource(line, name) {
+  const owner = data.functions.findLastIndex((it) => it.kind !== "task" && covers(it, line));
+  const isShown = owner < 0 || covers(data.functions[state.function], line) || data.builds[state.build].functions[owner].hosts.includes(state.function);
+  if (!isShown) update({ function: owner, point: -1 });
+  select(line, name);
 }
 
 /** Chooses a source line, a name, or both. A suspend point on that line becomes the chosen one. */
@@ -103,7 +113,7 @@ function select(line, name) {
   if (point >= 0 && point !== state.point) update({ point });
   light();
   reveal(byId(`line-${line}`));
-  if (!byId("view").contains(document.activeElement)) reveal(byId("view").querySelector(name ? ".named" : ".lit"));
+  if (byId("source-pane").contains(document.activeElement)) reveal(byId("view").querySelector(name ? ".named" : ".lit"));
 }
 
 /** Scrolls to an element, unless it is in sight. */
@@ -117,7 +127,10 @@ function reveal(element) {
 function light() {
   document.querySelectorAll(".lit, .named").forEach((it) => it.classList.remove("lit", "named"));
   document.querySelectorAll(`[data-line="${state.line}"]`).forEach((it) => it.classList.add("lit"));
-  if (state.name) document.querySelectorAll(`[data-name="${CSS.escape(state.name)}"]`).forEach((it) => it.classList.add("named"));
+  // The same name elsewhere in the source is another variable.
+  const isElsewhere = (it) => it.closest("#source .line:not(.inside, .lit)");
+  const named = state.name ? [...document.querySelectorAll(`[data-name="${CSS.escape(state.name)}"]`)] : [];
+  named.filter((it) => !isElsewhere(it)).forEach((it) => it.classList.add("named"));
   byId("source").setAttribute("aria-activedescendant", state.line ? `line-${state.line}` : "");
   byId("selection").replaceChildren(h("span", {}, describeSelection()));
 }

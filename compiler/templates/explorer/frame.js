@@ -52,15 +52,16 @@ views.frame = {
     const { frame } = subject();
     if (!frame) return absence();
     const bytesOf = (kind) => frame.cells.filter((cell) => cell.kind === kind).reduce((sum, cell) => sum + cell.size, 0);
+    const isShared = frame.cells.reduce((sum, cell) => sum + cell.size, 0) > frame.size;
     const figure = (number, label) => h("span.figure", {}, h("b", {}, number), h("span.faint", {}, label));
     return [
       h("div.toolbar.stack", {},
-        h("div.figures", {}, figure(frame.size, "bytes"), figure(bytesOf("header"), "of header"), figure(bytesOf("padding"), "of padding"), figure(frame.abi, "ABI")),
-        frame.placement.map((sentence) => h("p", {}, prose(sentence)))),
+        h("div.figures", {}, figure(frame.size, "bytes"), figure(bytesOf("header"), "of header"), figure(bytesOf("padding"), "of padding"), figure(frame.abi, "ABI"))),
       h("div.scroll.padded", { id: "frame", tabindex: 0 },
         h("section.stack", {}, h("h3", {}, "What crosses each suspend"), chart(frame)),
         h("section.stack", { id: "bytes" }, h("h3", {}, "Byte by byte"),
-          h("p.faint", {}, "Values side by side share their bytes, because no suspend needs both."), byteMap(frame.cells))),
+          isShared && h("p.faint", {}, "Values side by side share their bytes, because no suspend needs both."), byteMap(frame.cells)),
+        h("section.stack", {}, h("h3", {}, "Where it lives"), frame.placement.map((sentence) => h("p", {}, prose(sentence))))),
     ];
   },
 };

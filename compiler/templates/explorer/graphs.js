@@ -1,8 +1,9 @@
 // The state machine and the control-flow graph. The compiler has laid them out, and this draws them.
 
 const ROW_HEIGHT = 18;
-/** A graph is shrunk to fit its pane, but no further than this. */
+/** A graph is scaled to fit its pane, within these bounds. */
 const SMALLEST_SCALE = 0.72;
+const LARGEST_SCALE = 1.3;
 
 function drawNode(node) {
   const isPoint = node.point !== null;
@@ -31,10 +32,11 @@ function drawEdge(edge, graph) {
 
 function drawGraph(graph, what) {
   if (!graph) return notice(h("p", {}, prose(`This ${what} is too large to draw here. \`fermata emit frame FILE --dot\` prints the control flow for Graphviz.`)));
-  const width = graph.width / 16;
-  const style = `width: ${width}rem; min-width: ${width * SMALLEST_SCALE}rem`;
+  // In rem, so that it grows with the text.
+  const [width, scale] = [graph.width / 16, Math.min(Math.max(560 / graph.height, 1), LARGEST_SCALE)];
+  const style = `width: ${width * scale}rem; min-width: ${width * SMALLEST_SCALE}rem`;
   return h("div.scroll.canvas", { id: "canvas", tabindex: 0 },
-    svg("svg", { class: "graph fit", viewBox: `0 0 ${graph.width} ${graph.height}`, style, role: "group", "aria-label": what },
+    svg("svg", { class: "graph", viewBox: `0 0 ${graph.width} ${graph.height}`, style, role: "group", "aria-label": what },
       graph.edges.map((edge) => drawEdge(edge, graph)), graph.nodes.map(drawNode)));
 }
 

@@ -94,7 +94,8 @@ function setUpTabs() {
 
 document.addEventListener("click", (event) => {
   const [line, name] = ["line", "name"].map((key) => event.target.closest(`[data-${key}]`)?.dataset[key]);
-  if ((line || name) && getSelection().isCollapsed) select(Number(line ?? 0), name ?? "");
+  const choose = event.target.closest("#source") ? selectInSource : select;
+  if ((line || name) && getSelection().isCollapsed) choose(Number(line ?? 0), name ?? "");
 });
 
 document.addEventListener("keydown", (event) => {
