@@ -39,7 +39,7 @@ fn library(console: &Console, unit: &mut Unit, options: &Options, command: &Buil
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let name = stem.strip_prefix("lib").filter(|name| !name.is_empty()).unwrap_or(&stem);
     let header_path = path.with_file_name(format!("{name}.h"));
-    let header = backend::header(&unit.program, name);
+    let header = format!("{HEADER_MARK}{}", backend::header(&unit.program, name));
     let (archive_output, header_output) =
         (unit.output(path, &command.link)?, unit.output(&header_path, &command.link)?);
     protect_foreign_header(&header_path, path)?;
@@ -54,7 +54,7 @@ fn library(console: &Console, unit: &mut Unit, options: &Options, command: &Buil
 }
 
 /// How our own headers start.
-const HEADER_MARK: &str = "/* Written by `fermata build --lib`";
+const HEADER_MARK: &str = "/* Written by `fermata build --lib`, which will write over it again. */\n";
 
 /// The user named only the archive, so a header of theirs that happens to have our name must survive.
 fn protect_foreign_header(header: &Path, archive: &Path) -> Result {

@@ -43,8 +43,8 @@ fn timings_name_the_passes_that_ran() {
         let timings = scratch.fermata(&["build", "-c", "main.fm", "--timings"]).args(flags).outcome().stderr;
         timings.lines().any(|line| line.split("  ").next() == Some(step))
     };
-    assert!(has_step(&[], "inline"));
-    assert!(!has_step(&["--disable", "inline"], "inline"));
+    assert!(has_step(&[], "rotate"));
+    assert!(!has_step(&["--disable", "rotate"], "rotate"));
 }
 
 #[test]
