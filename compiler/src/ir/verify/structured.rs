@@ -18,8 +18,7 @@ pub(super) fn check(verifier: &Verifier, body: &Structured) -> Checked {
     let mut sketch = Sketch::default();
     let [current, completion, destroy, exit] = [(); 4].map(|()| sketch.block());
     let handler = function.signature.throws.then_some(exit);
-    let exits =
-        Exits { blocks: FxHashMap::default(), handler, completion: None, destroy: Some(destroy), in_scope: false };
+    let exits = Exits { blocks: FxHashMap::default(), handler, completion: None, destroy: Some(destroy) };
     let (labels, cleanups, dead_ends) = Default::default();
     let mut walk = Walk { verifier, sketch, current, exits, labels, cleanups, dead_ends };
 
@@ -73,7 +72,6 @@ struct Exits {
     handler: Option<Block>,
     completion: Option<Block>,
     destroy: Option<Block>,
-    in_scope: bool,
 }
 
 struct Walk<'a> {
@@ -132,7 +130,7 @@ impl Walk<'_> {
             Stmt::Block { label, results, body } => self.block(*label, results, body),
             Stmt::Loop { body } => self.repeat(body),
             Stmt::Try { body, error, handler } => self.attempt(body, *error, handler),
-            Stmt::Scope { body } => self.scope(body),
+            Stmt::Scope { body } => self.region(body),
             Stmt::Cleanup { label, body } => self.cleanup(*label, body),
             Stmt::Await(steps) => self.awaiter(steps),
             _ => self.simple_stmt(stmt),
@@ -258,16 +256,8 @@ impl Walk<'_> {
         self.branch(catch, handler, end)
     }
 
-    fn scope(&mut self, body: &Region) -> Checked {
-        let outer = std::mem::replace(&mut self.exits.in_scope, true);
-        self.region(body)?;
-        self.exits.in_scope = outer;
-        Ok(())
-    }
-
     /// A cleanup may run at any time after it is registered, so it can use only what is defined by then.
     fn cleanup(&mut self, label: Label, body: &Region) -> Checked {
-        require(self.exits.in_scope, "a cleanup is in no scope")?;
         self.declare(label)?;
         self.cleanups.insert(label);
         let (outer, after) = (std::mem::take(&mut self.exits), self.fork());
