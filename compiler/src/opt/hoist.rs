@@ -13,7 +13,7 @@
 //!                                    }
 //! ```
 //!
-//! A suspend is a slow path too, so what the fast loop keeps in registers never needs a place in the frame.
+//! A rare suspend is a slow path too, so what the fast loop keeps in registers never needs a place in the frame.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -85,11 +85,21 @@ fn plan(function: &Function, dominators: &Dominators) -> Vec<FastLoop> {
     let members = Lists::new(cfg.blocks.len(), &members);
     let homes = defining_blocks(function);
     let mut budget = 4 * MAX_LOOP_SIZE + function_size(function) / 4;
+    let mut has_inner_loop = SecondaryMap::<Block, bool>::new();
+    for &header in loops.headers.iter().filter(|&&header| !cfg.blocks[header].is_cold) {
+        loops.around(header).skip(1).take(1).for_each(|outer| has_inner_loop[outer] = true);
+    }
     let mut plans = Vec::new();
     for &header in &loops.headers {
         let blocks = fast_blocks(cfg, dominators, &members[header]);
         let size: usize = blocks.iter().map(|&block| block_size(&cfg.blocks[block])).sum();
-        if blocks.first() != Some(&header) || size > MAX_LOOP_SIZE.min(budget / 2) {
+        let is_usual_way =
+            members[header].iter().all(|block| cfg.blocks[*block].is_cold || blocks.binary_search(block).is_ok());
+        if blocks.first() != Some(&header)
+            || !is_usual_way
+            || has_inner_loop[header]
+            || size > MAX_LOOP_SIZE.min(budget / 2)
+        {
             continue;
         }
         let has_invariant_loads = has_invariant_loads(cfg, dominators, &homes, &blocks);

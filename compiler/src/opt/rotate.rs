@@ -7,7 +7,7 @@
 //! b2: body;  jump b1
 //! ```
 
-use super::analysis::{Dominators, Loops, block_size};
+use super::analysis::{Dominators, Loops, block_size, edge_counts};
 use super::duplicate::{Duplicator, can_copy};
 use super::{merge, prune};
 use crate::diagnostic::Diagnostic;
@@ -21,6 +21,9 @@ pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
         if run(function) {
             merge::run(function);
             super::tidy::run(function, module, options);
+        }
+        if step_before_test(function) {
+            merge::run(function);
         }
     });
     Ok(())
@@ -60,4 +63,27 @@ fn run(function: &mut Function) -> bool {
     }
     duplicator.finish();
     true
+}
+
+/// `for i in a..=b` tests at the bottom already, but steps after that, in a block of its own. The step can as well come
+/// first, and then the test is the back edge.
+fn step_before_test(function: &mut Function) -> bool {
+    let edges_into = edge_counts(function.cfg());
+    let blocks = &mut function.cfg_mut().blocks;
+    let mut changed = false;
+    for block in blocks.keys() {
+        let Terminator::Branch(_, targets) = &blocks[block].terminator else { continue };
+        let is_step = |&step: &Block| {
+            let data = &blocks[step];
+            let goes_back = matches!(&data.terminator, Terminator::Jump(header) if header.block <= block);
+            let is_cheap = block_size(data) == 1 && data.insts.iter().all(|inst| inst.op.is_pure());
+            goes_back && is_cheap && edges_into[step] == 1 && data.params.is_empty() && !data.is_cold
+        };
+        if let Some(step) = targets.iter().map(|target| target.block).find(is_step) {
+            let mut insts = std::mem::take(&mut blocks[step].insts);
+            blocks[block].insts.append(&mut insts);
+            changed = true;
+        }
+    }
+    changed
 }

@@ -9,16 +9,19 @@
 //! The meeting point may be a loop's header. Branches to cold code and out of loops are predictable, and stay.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 use super::analysis::{edge_counts, inst_size};
 use super::{merge, params};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, Cfg, Function, Inst, Module, Op, Target, Terminator, Type, UnaryOp};
+use crate::ir::{BinaryOp, Block, Cfg, Function, Inst, Module, Op, Target, Terminator, Type, UnaryOp, Value};
 use crate::pipeline::Options;
 
 /// The most instructions that may run in vain, and the most selects for one branch.
 const MAX_SIZE: usize = 5;
 const MAX_SELECTS: usize = 3;
+/// `if rare { x = f(x) }` in a loop would make every round wait for `f`, so that may take at most this many cycles.
+const MAX_LATENCY: u32 = 2;
 /// How many levels of nested `if` are converted.
 const MAX_NESTING: usize = 2;
 
@@ -80,6 +83,15 @@ fn convert(function: &mut Function, edges_into: &SecondaryMap<Block, u32>, block
         return None;
     }
 
+    // A choice that is only tested again would cost a select on top of the branch.
+    let join = &cfg.blocks[yes.block];
+    let is_tested = |param: &Value| matches!(join.terminator, Terminator::Branch(tested, _) if tested == *param);
+    if join.params.iter().zip(yes.args.iter().zip(&no.args)).any(|(param, (a, b))| a != b && is_tested(param))
+        || differing().any(|(&a, &b)| latency(&insts, a, b).max(latency(&insts, b, a)) > Some(MAX_LATENCY))
+    {
+        return None;
+    }
+
     let mut merged = yes;
     for (arg, &other) in merged.args.iter_mut().zip(&no.args).filter(|(arg, other)| *arg != *other) {
         let selected = function.value_like(*arg);
@@ -90,4 +102,15 @@ fn convert(function: &mut Function, edges_into: &SecondaryMap<Block, u32>, block
     data.insts.append(&mut insts);
     data.terminator = Terminator::Jump(merged);
     Some(())
+}
+
+/// Roughly how many cycles after `from` the instructions give `to`, if it depends on that.
+fn latency(insts: &[Inst], from: Value, to: Value) -> Option<u32> {
+    let mut ready = FxHashMap::from_iter([(from, 0)]);
+    for inst in insts {
+        if let Some(&start) = inst.args.iter().filter_map(|arg| ready.get(arg)).max() {
+            ready.insert(inst.results[0], start + if inst.op == Op::Binary(BinaryOp::Mul) { 3 } else { 1 });
+        }
+    }
+    ready.get(&to).copied()
 }

@@ -15,7 +15,7 @@ use super::analysis::{Definition, Definitions, Lists, function_size, inst_size, 
 use super::duplicate::{Duplicator, can_copy};
 use super::{fold, prune};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, BlockData, Condition, Function, Module, Terminator, Type, Value};
+use crate::ir::{Block, BlockData, Condition, Function, Inst, Module, Op, Terminator, Type, Value};
 use crate::pipeline::Options;
 
 /// How much code may be copied to save a branch: in cold code, in hot code, and to take a state machine apart.
@@ -131,13 +131,19 @@ fn sources(function: &Function, definitions: &Definitions) -> SecondaryMap<Value
     sources
 }
 
+#[derive(Clone, Copy)]
+enum Known {
+    Bits(i64),
+    NotZero,
+}
+
 struct Walker<'a> {
     function: &'a Function,
     definitions: Definitions,
     sources: SecondaryMap<Value, Source>,
     predecessors: SecondaryMap<Block, Vec<Block>>,
-    /// What is constant on the path being followed.
-    known: FxHashMap<Value, i64>,
+    /// What is known on the path being followed.
+    known: FxHashMap<Value, Known>,
 }
 
 impl Walker<'_> {
@@ -164,6 +170,7 @@ impl Walker<'_> {
             size += self.execute(data);
             let next = match data.terminator {
                 Terminator::Jump(_) => Some(0),
+                Terminator::Branch(condition, _) if matches!(self.get(condition), Some(Known::NotZero)) => Some(0),
                 Terminator::Branch(operand, _) | Terminator::Switch(operand, _) => {
                     self.constant(operand).and_then(|bits| fold::chosen_target(&data.terminator, bits))
                 }
@@ -189,17 +196,19 @@ impl Walker<'_> {
             (from, index) = (only, position);
         }
         match blocks[from].terminator {
-            Terminator::Switch(operand, _) => self.set(operand, Some(index as i64)),
+            Terminator::Switch(operand, _) => self.set(operand, Some(Known::Bits(index as i64))),
             Terminator::Branch(condition, _) => {
                 let is_true = index == 0;
-                if !is_true || self.definitions.is_boolean(condition) {
-                    self.set(condition, Some(is_true.into()));
-                }
+                let is_bit = !is_true || self.definitions.is_boolean(condition);
+                self.set(condition, Some(if is_bit { Known::Bits(is_true.into()) } else { Known::NotZero }));
                 if let Definition::Compare(relation, a, b) = self.definitions.get(condition)
-                    && relation == if is_true { Condition::Eq } else { Condition::Ne }
                     && self.function.values[a] != Type::F64
                 {
-                    self.set(a, self.definitions.constant(b));
+                    match (if is_true { relation } else { fold::negated(relation) }, self.definitions.constant(b)) {
+                        (Condition::Eq, Some(bits)) => self.set(a, Some(Known::Bits(bits))),
+                        (Condition::Ne, Some(0)) => self.set(a, Some(Known::NotZero)),
+                        _ => {}
+                    }
                 }
             }
             _ => {}
@@ -213,7 +222,7 @@ impl Walker<'_> {
     fn enter(&mut self, from: Block, index: usize) -> bool {
         let blocks = &self.function.cfg().blocks;
         let target = &blocks[from].terminator.targets()[index];
-        let args: SmallVec<[_; 8]> = target.args.iter().map(|&arg| self.constant(arg)).collect();
+        let args: SmallVec<[_; 8]> = target.args.iter().map(|&arg| self.get(arg)).collect();
         // Predecessors are in order of their numbers, and only a back edge comes from a later block.
         let is_header = self.predecessors[target.block].last().is_some_and(|&last| last >= target.block);
         let mut allowed = Source::Arithmetic;
@@ -231,22 +240,34 @@ impl Walker<'_> {
     fn execute(&mut self, data: &BlockData) -> usize {
         let mut size = 0;
         for inst in data.insts.iter().filter(|inst| !inst.args.is_empty() || inst.op.has_effect()) {
-            let args: Option<SmallVec<[i64; 3]>> = inst.args.iter().map(|&arg| self.constant(arg)).collect();
-            let folded =
-                args.and_then(|args| fold::evaluate(&inst.op, self.function.values[*inst.args.first()?], &args));
-            inst.results.iter().for_each(|&result| self.set(result, folded));
+            let folded = self.evaluate(inst);
+            inst.results.iter().for_each(|&result| self.set(result, folded.map(Known::Bits)));
             size += if folded.is_some() { 0 } else { inst_size(inst) };
         }
         size
     }
 
-    fn constant(&self, value: Value) -> Option<i64> {
-        self.definitions.constant(value).or_else(|| self.known.get(&value).copied())
+    fn evaluate(&self, inst: &Inst) -> Option<i64> {
+        let first = *inst.args.first()?;
+        if let (Op::Compare(relation @ (Condition::Eq | Condition::Ne)), Known::NotZero) = (&inst.op, self.get(first)?)
+        {
+            return (self.constant(inst.args[1])? == 0).then_some((*relation == Condition::Ne).into());
+        }
+        let args: SmallVec<[i64; 3]> = inst.args.iter().map(|&arg| self.constant(arg)).collect::<Option<_>>()?;
+        fold::evaluate(&inst.op, self.function.values[first], &args)
     }
 
-    fn set(&mut self, value: Value, bits: Option<i64>) {
-        match bits {
-            Some(bits) => self.known.insert(value, bits),
+    fn get(&self, value: Value) -> Option<Known> {
+        self.definitions.constant(value).map(Known::Bits).or_else(|| self.known.get(&value).copied())
+    }
+
+    fn constant(&self, value: Value) -> Option<i64> {
+        if let Known::Bits(bits) = self.get(value)? { Some(bits) } else { None }
+    }
+
+    fn set(&mut self, value: Value, known: Option<Known>) {
+        match known {
+            Some(known) => self.known.insert(value, known),
             None => self.known.remove(&value),
         };
     }

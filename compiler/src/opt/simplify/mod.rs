@@ -193,6 +193,23 @@ impl Simplifier<'_> {
                 while let Some(simpler) = self.simpler_branch(terminator) {
                     *terminator = simpler;
                 }
+                if let Terminator::Branch(condition, targets) = terminator {
+                    self.pass_outcome(*condition, targets);
+                }
+            }
+        }
+    }
+
+    /// `a || b` passes `a` on along the edge that has just tested it. There it is a constant.
+    fn pass_outcome(&mut self, condition: Value, targets: &mut [Target; 2]) {
+        let Definition::Compare(relation, a, b) = self.definitions.get(condition) else { return };
+        let opposite =
+            (self.function.values[a] != Type::F64).then(|| Definition::Compare(fold::negated(relation), a, b));
+        for (target, is_true) in targets.iter_mut().zip([true, false]) {
+            for arg in &mut target.args {
+                if *arg == condition || Some(self.definitions.get(*arg)) == opposite {
+                    *arg = self.constant(Type::I8, (is_true == (*arg == condition)).into());
+                }
             }
         }
     }
