@@ -118,11 +118,10 @@ impl<'a> Checker<'a> {
     }
 
     fn declare_value(&mut self, module: ModuleId, name: &'a Name, is_pub: bool, item: Value) {
-        match self.scopes[module].values.get(name.text.as_str()) {
-            Some(first) => self.report_duplicate(name, first.span),
-            None => {
-                drop(self.scopes[module].values.insert(&name.text, Declared { item, is_pub, span: Some(name.span) }))
-            }
+        let declared = Declared { item, is_pub, span: Some(name.span) };
+        let first = *self.scopes[module].values.entry(&name.text).or_insert(declared);
+        if first.span != declared.span {
+            self.report_duplicate(name, first.span);
         }
     }
 

@@ -24,6 +24,9 @@ pub fn tokenize(file: FileId, text: &str, errors: &mut Vec<Diagnostic>) -> Optio
     match scanner.run() {
         Ok(()) => Some(scanner.tokens),
         Err(error) => {
+            // What follows an unclosed string was read as its text, so the complaints about that are noise.
+            let start = error.labels[0].0.start;
+            errors.retain(|it| it.labels.first().is_none_or(|(span, _)| span.file != file || span.start < start));
             errors.push(error);
             None
         }
@@ -163,10 +166,10 @@ impl Scanner<'_> {
                     at += usize::from(rest.get(at) == Some(&b'}'));
                 }
                 [b'\\', _, ..] => at += 2,
-                [b'{', b'{', ..] => at += self.misplaced_braces(at, "{{"),
-                [b'{', b'}', ..] => at += self.misplaced_braces(at, "{}"),
-                [b'}', b'}', ..] => at += self.misplaced_braces(at, "}}"),
-                [b'}', ..] => at += self.misplaced_braces(at, "}"),
+                [b'{', b'{', ..] => at += self.misplaced_braces(quote, at, "{{"),
+                [b'{', b'}', ..] => at += self.misplaced_braces(quote, at, "{}"),
+                [b'}', b'}', ..] => at += self.misplaced_braces(quote, at, "}}"),
+                [b'}', ..] => at += self.misplaced_braces(quote, at, "}"),
                 [b'"', ..] => break Token::CloseString,
                 [b'{', ..] => break Token::OpenInsertion,
                 [_, ..] => at += 1,
@@ -192,7 +195,7 @@ impl Scanner<'_> {
     }
 
     /// Reports `braces` at `offset` from here, and gives their length.
-    fn misplaced_braces(&mut self, offset: usize, braces: &str) -> usize {
+    fn misplaced_braces(&mut self, quote: Span, offset: usize, braces: &str) -> usize {
         let start = self.position() + offset;
         let (label, help) = match braces {
             "{}" => ("nothing to insert", "put the expression inside, as in \"{x}\", or write `\\{\\}` for the braces"),
@@ -200,7 +203,11 @@ impl Scanner<'_> {
             _ => ("no insertion is open", "write `\\}` for a brace"),
         };
         let span = self.span(start, start + braces.len());
-        self.report(Diagnostic::error(format!("`{braces}` in a string")).label(span, label).help(help));
+        let mut error = Diagnostic::error(format!("`{braces}` in a string")).label(span, label).help(help);
+        if self.errors.len() <= MAX_ERRORS && self.lexer.source()[quote.end as usize..start].contains('\n') {
+            error = error.label(quote, "the string starts here; is its closing quote missing?");
+        }
+        self.report(error);
         braces.len()
     }
 

@@ -18,6 +18,9 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     pub(super) fn expr(&mut self, syntax: &'a ast::Expr, expected: Option<Ty>) -> Expr {
+        if self.checker.has_too_many_errors() {
+            return poisoned(syntax.span);
+        }
         let mut value = self.unchecked(syntax, expected);
         value.span = syntax.span;
         if let Some(expected) = expected

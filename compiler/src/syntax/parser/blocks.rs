@@ -204,13 +204,15 @@ fn block<'a>(rules: &Expressions<'a>, body: Rule<'a, (Expr, bool)>) -> Rule<'a, 
 }
 
 /// Where the next statement probably starts: at the first `;`, `}` or `let` from the error on, outside inner braces.
-fn next_statement(tokens: &[Token], start: usize, error: usize) -> usize {
+fn next_statement(state: &State, start: usize, error: Unexpected) -> usize {
+    let (tokens, lacks_semicolon, error) = (&state.tokens.kinds, state.is_missing_semicolon(error), error.at);
     let mut depth = 0;
     for index in start..tokens.len() {
         let is_past = index >= error;
         let continues =
             matches!(tokens.get(index + 1), Some(Token::Else | Token::Catch | Token::CloseParen | Token::Comma));
         match tokens[index] {
+            _ if depth == 0 && index == error && lacks_semicolon => return index,
             Token::OpenBrace => depth += 1,
             Token::CloseBrace if depth == 0 => return index,
             Token::CloseBrace if depth == 1 && is_past && !continues => return index + 1,

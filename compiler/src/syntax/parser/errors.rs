@@ -110,10 +110,8 @@ impl State<'_> {
         let mut diagnostic = Diagnostic::error(format!("expected {expected}, found {found_text}"));
         let hint = self.hint(error);
         let span = self.tokens.spans[error.at];
-        let previous = self.tokens.spans[error.at.saturating_sub(1)];
-        let starts_line =
-            previous.end <= span.start && self.text[previous.end as usize..span.start as usize].contains('\n');
-        if error.wants(Token::Semicolon) && starts_line {
+        if self.is_missing_semicolon(error) {
+            let previous = self.tokens.spans[error.at - 1];
             diagnostic = diagnostic.label(Span { start: previous.end, ..previous }, "add a `;` here");
         } else {
             diagnostic = diagnostic.label(span, format!("expected {expected}"));
@@ -126,6 +124,15 @@ impl State<'_> {
             diagnostic = diagnostic.label(open, "this `{` is still open");
         }
         self.report(diagnostic);
+    }
+
+    /// Whether a line has ended where a `;` would do.
+    pub(super) fn is_missing_semicolon(&self, error: Unexpected) -> bool {
+        if !error.wants(Token::Semicolon) || self.token(error.at).is_none() {
+            return false;
+        }
+        let (previous, next) = (self.tokens.spans[error.at - 1], self.tokens.spans[error.at]);
+        self.text[previous.end as usize..next.start as usize].contains('\n')
     }
 
     fn open_brace_before(&self, at: usize) -> Option<Span> {

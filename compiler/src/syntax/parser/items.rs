@@ -102,12 +102,12 @@ fn function<'a>(ty: Rule<'a, Type>, body: Rule<'a, Expr>) -> Rule<'a, Function> 
         .boxed()
 }
 
-fn next_item(tokens: &[Token], start: usize, error: usize) -> usize {
-    next_declaration(tokens, start, error, false)
+fn next_item(state: &State, start: usize, error: Unexpected) -> usize {
+    next_declaration(&state.tokens.kinds, start, error.at, false)
 }
 
-fn next_method(tokens: &[Token], start: usize, error: usize) -> usize {
-    next_declaration(tokens, start, error, true)
+fn next_method(state: &State, start: usize, error: Unexpected) -> usize {
+    next_declaration(&state.tokens.kinds, start, error.at, true)
 }
 
 /// The first token from the error on that starts an item outside any braces, or else closes the `impl`.

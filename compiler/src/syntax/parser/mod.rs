@@ -172,11 +172,11 @@ fn with_struct_literals<'a, T: 'a>(are_allowed: bool, rule: Rule<'a, T>) -> Rule
 }
 
 /// Repeats `rule` until `is_end` holds for the next token. After an error, it goes on from the index that `resume_at`
-/// gives for the tokens, the start of the broken rule and the index of the error.
+/// gives for the start of the broken rule and the error.
 fn recovering<'a, T: 'a>(
     rule: Rule<'a, T>,
     is_end: fn(Token) -> bool,
-    resume_at: fn(&[Token], usize, usize) -> usize,
+    resume_at: fn(&State, usize, Unexpected) -> usize,
 ) -> Rule<'a, Vec<T>> {
     custom(move |input: &mut Cursor<'a, '_>| {
         let mut results = Vec::new();
@@ -189,7 +189,11 @@ fn recovering<'a, T: 'a>(
                     let state = input.state();
                     state.report_unexpected(error);
                     let tokens = &state.tokens.kinds;
-                    let next = if state.has_given_up { tokens.len() } else { resume_at(tokens, start, error.at) };
+                    let next = if state.has_given_up || error.at == tokens.len() {
+                        tokens.len()
+                    } else {
+                        resume_at(state, start, error)
+                    };
                     (start..next.max(start + 1)).for_each(|_| input.skip());
                 }
             }

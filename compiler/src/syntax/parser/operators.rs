@@ -149,6 +149,10 @@ fn take_operator(input: &mut Cursor) -> Option<Operator> {
             let rest = &state.text[state.tokens.spans[at].start as usize..];
             let joined = [(">>=", Assign(Some(Shr))), (">>", Binary(Shr)), (">=", Binary(Ge)), (">", Binary(Gt))];
             let (text, operator) = joined.into_iter().find(|(text, _)| rest.starts_with(text))?;
+            // The `=` must be a token of its own, and not the start of `==` or `=>`.
+            if state.text(at + text.len() - 1).len() != 1 {
+                return None;
+            }
             (1..text.len()).for_each(|_| input.skip());
             operator
         }
