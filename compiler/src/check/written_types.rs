@@ -55,20 +55,22 @@ impl<'a> Checker<'a> {
     fn named_type(&mut self, scope: TypeScope, path: &ast::Path, args: &'a [ast::Type], span: Span) -> TyKind {
         let mut args: Vec<Ty> = args.iter().map(|arg| self.written_type(scope, arg)).collect();
         let generic = scope.generics.get(path.last().text.as_str()).filter(|_| path.0.len() == 1);
-        let (kind, wanted) = match generic.ok_or(()).map_err(|()| self.resolve_type(scope.module, &path.0)) {
-            Ok(&position) => (TyKind::Param(position as u32), 0),
-            Err(Ok(Owner::Primitive(ty))) => (self.types.kind(ty).clone(), 0),
-            Err(Ok(Owner::Adt(adt))) => {
-                if args.len() == 1 && self.program.library_types.get("Gen") == Some(&adt) {
-                    args.push(Ty::UNIT);
+        let (kind, wanted) = match generic {
+            Some(&position) => (TyKind::Param(position as u32), 0),
+            None => match self.resolve_type(scope.module, &path.0) {
+                Ok(Owner::Primitive(ty)) => (self.types.kind(ty).clone(), 0),
+                Ok(Owner::Adt(adt)) => {
+                    if args.len() == 1 && self.program.library_types.get("Gen") == Some(&adt) {
+                        args.push(Ty::UNIT);
+                    }
+                    (TyKind::Adt(adt, args.clone()), self.adts[adt].generics.len())
                 }
-                (TyKind::Adt(adt, args.clone()), self.adts[adt].generics.len())
-            }
-            Err(Ok(Owner::Array)) => unreachable!("arrays have no name"),
-            Err(Err(unknown)) => {
-                self.report(unknown);
-                return TyKind::Error;
-            }
+                Ok(Owner::Array) => unreachable!("arrays have no name"),
+                Err(unknown) => {
+                    self.report(unknown);
+                    return TyKind::Error;
+                }
+            },
         };
         if args.len() != wanted {
             let title = format!("`{path}` takes {}", counted(wanted, "generic argument"));

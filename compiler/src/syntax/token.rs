@@ -10,7 +10,7 @@ macro_rules! tokens {
         pub enum Token {
             $(#[token($text)] $name,)*
 
-            /// Any other character is let in here and looked at by the lexer, which keeps this table small.
+            /// Takes in all that is not ASCII, which keeps the generated code small. The lexer checks those characters.
             #[regex(r"[a-zA-Z_[^\x00-\x7f]][a-zA-Z0-9_[^\x00-\x7f]]*", priority = 1)]
             Name,
             #[regex("Self|mut|static|trait|type|unsafe|where")]

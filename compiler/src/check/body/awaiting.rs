@@ -74,7 +74,7 @@ impl<'a> BodyChecker<'_, 'a> {
                     (Some(("Stream" | "Group", _)), _) => "write `await x.next()`",
                     (Some(("Chan", _)), _) => "write `await c.recv()`",
                     (_, ExprKind::Call(_)) => "the function is not `async`, so leave `await` out",
-                    _ => "`await` binds like unary minus, so write `(await f()).g()` to use a result",
+                    _ => "leave `await` out; it takes a call of an `async fn`, a `Task` or an awaiter",
                 };
                 return Err(error(title, value.span, "not an async call, a task or an awaiter").help(help));
             }

@@ -22,8 +22,8 @@ pub enum Called {
 }
 
 impl<'a> BodyChecker<'_, 'a> {
-    pub(super) fn call_as_value(&mut self, syntax: &'a ast::Expr, usage: Usage) -> Expr {
-        let called = self.maybe_call(syntax, usage);
+    pub(super) fn call_as_value(&mut self, syntax: &'a ast::Expr, expected: Option<Ty>) -> Expr {
+        let called = self.maybe_call(syntax, Usage::Value(expected));
         self.value_of(called, syntax.span)
     }
 
@@ -193,10 +193,12 @@ impl<'a> BodyChecker<'_, 'a> {
         }
         self.check_disjoint(places);
         let (call, result) = (Call { callee, args: values }, self.resolve(ty.result));
-        match () {
-            _ if is_once => Called::Once(call, result),
-            _ if ty.is_async => Called::Async(call, result),
-            _ => Called::Value(Expr { kind: ExprKind::Call(call), ty: result, span }),
+        if is_once {
+            Called::Once(call, result)
+        } else if ty.is_async {
+            Called::Async(call, result)
+        } else {
+            Called::Value(Expr { kind: ExprKind::Call(call), ty: result, span })
         }
     }
 

@@ -1,6 +1,5 @@
 //! The entry for every expression, and the ones that only build a value.
 
-use super::calls::Usage;
 use super::*;
 use crate::check::constants::literal_type;
 use crate::check::declare::Value;
@@ -53,7 +52,7 @@ impl<'a> BodyChecker<'_, 'a> {
             }
             Syntax::Field(base, name) => self.field(base, name, span),
             Syntax::Index(base, index) => self.index(base, index, span),
-            Syntax::Call(..) | Syntax::MethodCall(..) => self.call_as_value(syntax, Usage::Value(expected)),
+            Syntax::Call(..) | Syntax::MethodCall(..) => self.call_as_value(syntax, expected),
             Syntax::Unary(op, operand) => self.unary(*op, operand, span),
             Syntax::Binary(op, left, right) => self.binary(*op, left, right, span),
             Syntax::Cast(value, target) => self.cast(value, target, span),

@@ -22,8 +22,9 @@ pub enum Obligation {
 /// The walk over the HIR of one function.
 struct Finisher<'f, 'c, 'a> {
     body: &'f mut BodyChecker<'c, 'a>,
-    /// The names of the locals of the function or closure being walked.
+    /// Those of the function or closure being walked.
     locals: &'f PrimaryMap<LocalId, Local>,
+    /// The types whose size has been checked.
     measured: &'f mut FxHashSet<Ty>,
 }
 

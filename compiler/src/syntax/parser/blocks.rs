@@ -115,7 +115,7 @@ fn conditional<'a>(condition: Rule<'a, Box<Condition>>, block: Rule<'a, Box<Expr
             return Err(Unexpected::silent(position(input)));
         }
         for (start, condition, then) in later.into_iter().rev() {
-            let span = otherwise.as_ref().map_or(start, |last: &Box<Expr>| start.to(last.span));
+            let span = otherwise.as_deref().map_or(start, |last: &Expr| start.to(last.span));
             otherwise = Some(Box::new(Expr { kind: ExprKind::If { condition, then, otherwise }, span }));
         }
         Ok(ExprKind::If { condition, then, otherwise })
