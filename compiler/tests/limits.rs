@@ -114,14 +114,14 @@ fn generic_expansion() {
 
 #[test]
 fn intricate_patterns() {
-    // Each arm fixes the last column and one other, so a search from the left meets every combination.
+    // Every arm looks at the last column, so a search from the left meets each combination of the others.
     let columns = 40;
     let arm = |n: usize| {
         let part = |at| if at == n / 2 || at == columns - 1 { ["true", "false"][n % 2] } else { "_" };
         format!("({}) => {{}}", (0..columns).map(part).collect::<Vec<_>>().join(","))
     };
     let subject = vec!["true"; columns].join(",");
-    refuses(&in_main(&format!("match ({subject}) {{ {} }}", lines(2 * columns - 2, arm))), "too intricate");
+    refuses(&in_main(&format!("match ({subject}) {{ {} }}", lines(2 * columns, arm))), "too intricate");
 }
 
 #[test]

@@ -32,8 +32,7 @@ fn errors(bytes: impl AsRef<[u8]>) -> String {
 fn every_form_gives_the_same_tree() {
     let expected = tree(PROGRAM);
     assert!(expected.contains(r#""one\ntwo""#), "{expected}");
-    let more =
-        [PROGRAM.replace("    ", "\t"), PROGRAM.replace('é', "e\u{301}"), format!("#!/usr/bin/env fermata\n{PROGRAM}")];
+    let more = [PROGRAM.replace("    ", "\t"), PROGRAM.replace('é', "e\u{301}"), format!("#!/bin/fermata\n{PROGRAM}")];
     for form in forms(PROGRAM).into_iter().chain(more) {
         assert_eq!(tree(&form), expected, "{form:?}");
     }

@@ -122,7 +122,7 @@ pub fn matches_anything(pattern: &Pattern) -> bool {
     }
 }
 
-/// Takes the first column off. Gives the rows for each constructor with its fields added, and those that match anything.
+/// Takes the first column off. Gives the rows for each constructor, with its fields added, and the other rows.
 fn split(mut rows: Vec<Row>) -> (FxHashMap<usize, Vec<Row>>, Vec<Row>) {
     let (mut groups, mut others) = (FxHashMap::<usize, Vec<Row>>::default(), Vec::new());
     while let Some(mut row) = rows.pop() {

@@ -54,7 +54,8 @@ impl Need {
             Need::Key => ("cannot be a map key", "a key holds no float, handle or function"),
             Need::Send => (
                 "must stay in the task that made it",
-                "a `Gen` or `Stream` cannot be captured, passed to or returned from `spawn`, or put in a `Chan` or `Cell`",
+                "a `Gen` or `Stream` cannot be captured, passed to or returned from `spawn`, \
+                 or put in a `Chan` or `Cell`",
             ),
             Need::Str => ("is not `str`", "this works only on `[str]`; make strings by insertion, as in \"{x}\""),
         }

@@ -33,7 +33,10 @@ async fn main() {
     let f = async |inout n: int| { n = n << 1; };
     var m = Map::new();
     m.insert((1, "k"), [Some]);
-    select { v = c.recv() if true => match v { Some(0 | N) | None => {}, Some(n) if n > 0 => return, _ => {} }, t => {} else => {} }
+    select {
+        v = c.recv() if true => match v { Some(0 | N) | None => {}, Some(n) if n > 0 => return, _ => {} },
+        t => {} else => {}
+    }
     with n = section(Cell::new(1)) { for i in 0..=n { m[(i, "k")][0](cos(i as float)); continue; } }
     var k = try { throw "x" } catch e { e.message.len() };
     while k < 3 { #[meta(a = 1)] await f(inout k); echo().send(k); break; }
@@ -80,8 +83,12 @@ fn the_sample_and_the_whole_prelude_are_correct() {
     assert_eq!(checked.diagnostics.iter().map(|it| it.render(&checked.sources, false)).collect::<String>(), "");
 }
 
+fn seeded() -> ProptestConfig {
+    ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn any_bytes(bytes: Vec<u8>, text: String) {
