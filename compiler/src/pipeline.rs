@@ -34,7 +34,9 @@ const SCHEDULE: &[(Stage, &[&str])] = &[
             "inline",
             "fuse",
             "invert",
+            "allocations",
             "inline",
+            "allocations",
             "throws",
             "plain",
             "dead-functions",
@@ -44,7 +46,7 @@ const SCHEDULE: &[(Stage, &[&str])] = &[
         ],
     ),
     (Stage::Frame, &["elide", "nest", "abi", "remat", "layout"]),
-    (Stage::Split, &["split", "inline-late", "sink", "dead-functions"]),
+    (Stage::Split, &["split", "speculate", "inline-late", "sink", "dead-functions"]),
 ];
 
 pub struct Pass {
@@ -86,6 +88,7 @@ pub const PASSES: &[Pass] = &[
     optional("remat", coro::remat::pass, "Recomputes cheap values after a suspend instead of storing them"),
     required("layout", coro::layout::pass, "Gives a place in the frame to whatever crosses a suspend"),
     required("split", coro::split::pass, "Cuts each coroutine into ordinary functions"),
+    optional("speculate", coro::speculate::pass, "Guesses the continuation of a generator, so that it can be inlined"),
 
     // The clean-ups. Other passes run them through `tidy`.
     required("tidy", opt::tidy::pass, "Repeats the clean-up passes until they settle"),
@@ -102,6 +105,7 @@ pub const PASSES: &[Pass] = &[
     mostly_optional("inline", opt::inline::pass, "Replaces calls and awaits by their callees"),
     mostly_optional("inline-late", opt::inline::late, "Inlines the fast paths of the allocator and the scheduler"),
     required("dead-functions", opt::dead_functions::pass, "Removes functions and constants that nothing reaches"),
+    optional("allocations", opt::allocations::pass, "Takes objects that never leave their function off the heap"),
     optional("selects", opt::selects::pass, "Turns small branches into selects"),
     optional("hoist", opt::hoist::pass, "Gives inner loops a fast copy without invariant checks or suspends"),
     optional("rotate", opt::rotate::pass, "Moves a loop's test to its bottom"),
@@ -168,9 +172,7 @@ fn find(name: &str) -> Result<&'static Pass, Diagnostic> {
 }
 
 fn run_pass(module: &mut Module, options: &Options, pass: &'static Pass) -> Result<Duration, Diagnostic> {
-    let set_running = |name| *RUNNING_PASS.lock().expect("nothing panics while it is held") = name;
     set_running(Some(pass.name));
-    working_on("");
     let start = Instant::now();
     (pass.run)(module, options)?;
     let time = start.elapsed();
@@ -191,6 +193,12 @@ static RUNNING_PASS: Mutex<Option<&str>> = Mutex::new(None);
 
 thread_local! {
     static FUNCTION: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+/// Notes which pass or step is running.
+pub fn set_running(name: Option<&'static str>) {
+    *RUNNING_PASS.lock().expect("nothing panics while it is held") = name;
+    working_on("");
 }
 
 /// Notes which function this thread is changing.

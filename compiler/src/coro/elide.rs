@@ -14,7 +14,7 @@ use super::support::slot_bytes;
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 use crate::opt::{analysis::callees, prune};
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 /// The most that elision may add to one function, so that frames cannot multiply through levels of generators.
 const MAX_ELIDED_BYTES: u64 = 16 << 10;
@@ -46,6 +46,7 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
 }
 
 fn elide_in(module: &mut Module, func: Func, summaries: &SecondaryMap<Func, Summary>) -> Summary {
+    working_on(&module.functions[func].name);
     prune::run(&mut module.functions[func]);
     let escapes = escaping_values(module, &module.functions[func], summaries);
     let own_bytes = TYPICAL_FRAME_BYTES + slot_bytes(&module.functions[func]);

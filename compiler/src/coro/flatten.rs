@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 use crate::opt::prune;
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
     let throws = module.functions.values().map(|function| function.signature.throws).collect();
@@ -35,6 +35,7 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
 }
 
 fn flatten(function: &mut Function, regions: &Structured, throws: &PrimaryMap<Func, bool>) {
+    working_on(&function.name);
     function.body = Body::Flat(Cfg::default());
     let entry = function.cfg_mut().blocks.push(BlockData { params: regions.params.clone(), ..BlockData::default() });
     let mut flattener = Flattener {

@@ -24,7 +24,7 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::Type::{I8, I64};
 use crate::ir::*;
 use crate::opt::{self, analysis::callees, copy, prune, ssa};
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 /// The most instructions that resuming one generator may add, and that fusion may add to one function in all.
 const MAX_RESUME_GROWTH: usize = 1500;
@@ -130,6 +130,7 @@ fn fuse_round(module: &mut Module, func: Func, is_fusable: &SecondaryMap<Func, b
     if !module.functions[func].insts().any(|inst| matches!(inst.op, Op::Create(generator) if is_fusable[generator])) {
         return false;
     }
+    working_on(&module.functions[func].name);
     prune::run(&mut module.functions[func]);
     let (mut templates, mut work) = (Vec::new(), Vec::new());
     for uses in local_generators(module, &module.functions[func]).into_values() {

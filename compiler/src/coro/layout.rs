@@ -18,7 +18,7 @@ use super::{spill, table};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 use crate::opt::{dead_code, prune};
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 const MAX_FRAME_BYTES: u64 = 256 << 20;
 /// A field looks for room among at most this many others, which keeps huge functions quick to compile.
@@ -81,6 +81,7 @@ fn resolve_sizes(module: &mut Module, func: Func) {
 }
 
 fn lay_out(module: &mut Module, func: Func, options: &Options) -> Result<(), Diagnostic> {
+    working_on(&module.functions[func].name);
     let abi = options.abis.of(module, func)?;
     if module.functions[func]
         .terminators()

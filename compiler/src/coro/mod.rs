@@ -21,6 +21,7 @@ mod table;
 
 // From one coroutine to several functions.
 pub(crate) mod split;
+pub(crate) mod speculate;
 
 mod graph;
 mod support;

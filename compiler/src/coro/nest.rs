@@ -22,7 +22,7 @@ use super::support::{helper, running_task, slot_bytes};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Type::{I8, I64};
 use crate::ir::*;
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 /// A callee with more bytes of variables than this gets a segment of its own, for as long as it runs.
 const MAX_NESTED_BYTES: u64 = 64 << 10;
@@ -64,6 +64,7 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
         nester.check_room(&mut module.functions[func], func, overflow);
     }
     for func in module.functions.keys() {
+        working_on(&module.functions[func].name);
         let function = &module.functions[func];
         let calls = function.terminators().enumerate().filter_map(|(index, end)| Some((index, awaited(end)?.clone())));
         let calls: Vec<_> = calls.map(|(index, call)| (index, place(module, function, &call.callee), call)).collect();

@@ -17,7 +17,7 @@ use super::{Abi, table};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 use crate::opt::prune;
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 /// The most instructions that may be repeated for one value.
 const MAX_COST: usize = 6;
@@ -29,6 +29,7 @@ pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
             continue;
         }
         prune::run(function);
+        working_on(&module.functions[func].name);
         let abi = options.abis.of(module, func)?;
         let function = &module.functions[func];
         let recipes = Recipes::new(function, abi);

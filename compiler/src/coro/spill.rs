@@ -16,7 +16,7 @@ use super::support::code_size;
 use crate::ir::*;
 use crate::opt::{promote, ssa};
 
-/// How many spills a function may have, beyond one for each of its instructions.
+/// How many spills a function may have, beyond one for every four of its instructions.
 const SPARE_SPILLS: usize = 200;
 
 /// Spilling at each suspend takes code in proportion to values times suspends. If that is too much, the values that
@@ -25,7 +25,7 @@ pub fn store_long_lived_values_once(function: &mut Function, crossing: &Crossing
     let spills = |life: &Life| life.points.iter().map(ExactSizeIterator::len).sum::<usize>();
     let mut values: Vec<(usize, Value)> = crossing.values().map(|(value, life)| (spills(life), value)).collect();
     values.sort_unstable();
-    let mut budget = Some(code_size(function) + SPARE_SPILLS);
+    let mut budget = Some(code_size(function) / 4 + SPARE_SPILLS);
     let affordable = values.iter().take_while(|(cost, _)| {
         budget = budget.and_then(|budget| budget.checked_sub(*cost));
         budget.is_some()

@@ -157,7 +157,10 @@ pub fn note_placements(module: &mut Module) {
                 {
                     note(callee, format!("on the task's stack, because it is too large to nest in `{user}`"));
                 }
-                Op::CreateAt(callee) => note(callee, format!("{home} of `{user}`, because its handle does not escape")),
+                Op::CreateAt(callee) => note(
+                    callee,
+                    format!("{home} of `{user}`, with its object's header, because its handle does not escape"),
+                ),
                 Op::Create(callee) => {
                     note(callee, format!("on the heap, because it may outlive `{user}`, which makes it"))
                 }

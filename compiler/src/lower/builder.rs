@@ -277,10 +277,6 @@ impl<'l, 'p> Builder<'l, 'p> {
         self.region.push(Stmt::Leave { label, values: values.into(), site });
     }
 
-    pub fn leave_if(&mut self, condition: Value, label: Label) {
-        self.when(condition, |b| b.leave(label, &[]));
-    }
-
     pub fn leave_unless(&mut self, condition: Value, label: Label) {
         self.branch(condition, |_| {}, |b| b.leave(label, &[]));
     }

@@ -19,7 +19,7 @@ use super::fuse::local_generators;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Func, Module, Op};
 use crate::opt::{self, prune};
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 use consumer::Loop;
 use producer::Family;
 
@@ -43,6 +43,7 @@ fn invert_one(module: &mut Module, func: Func) -> bool {
     if !module.functions[func].insts().any(|inst| matches!(inst.op, Op::Create(generator) if delegates(generator))) {
         return false;
     }
+    working_on(&module.functions[func].name);
     prune::run(&mut module.functions[func]);
     let handles = local_generators(module, &module.functions[func]);
     let candidates = handles.values().filter_map(|uses| Some((Family::of(module, uses[0].created()?)?, uses)));

@@ -24,7 +24,7 @@ use super::table;
 use crate::diagnostic::Diagnostic;
 use crate::ir::Type::I64;
 use crate::ir::*;
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 pub use piece::{Exit, Piece};
 use protocol::Scheduler;
 
@@ -40,8 +40,9 @@ pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
     callers::rewrite(module);
     let scheduler = Scheduler::new(module, options.trace);
     for func in coroutines {
+        working_on(&module.functions[func].name);
         let abi = options.abis.of(module, func)?;
-        let mut split = Split::new(module, func, &scheduler);
+        let mut split = Split::new(module, func, &scheduler, options);
         if split.points() == 0 {
             split.write_ramp(&|piece, exit| piece.leave_without_suspending(exit));
         } else {
@@ -74,12 +75,14 @@ struct Original<'m> {
 }
 
 impl<'m> Split<'m> {
-    fn new(module: &'m mut Module, func: Func, scheduler: &'m Scheduler) -> Split<'m> {
+    fn new(module: &'m mut Module, func: Func, scheduler: &'m Scheduler, options: &Options) -> Split<'m> {
         let slot = &mut module.functions[func];
         let mut coroutine = slot.coroutine.take().expect("the pass picks coroutines");
         let ramp_signature = protocol::ramp_signature(&slot.signature, &coroutine);
+        // The ramp of a lazy coroutine only stores its arguments.
+        let is_lazy = !matches!(coroutine.kind, CoroutineKind::Async | CoroutineKind::Once);
         let ramp = Function {
-            inlining: slot.inlining,
+            inlining: if is_lazy && options.enables("inline-late") { Inlining::Always } else { slot.inlining },
             is_cold: slot.is_cold,
             site: slot.site,
             ..Function::empty(slot.name.clone(), ramp_signature)
