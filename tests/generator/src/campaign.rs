@@ -5,12 +5,13 @@ use std::io;
 use std::ops::{ControlFlow, Range};
 
 use crate::compiler::{Compiler, Configuration, Failure};
-use crate::generate::{Program, pack};
+use crate::generate::{Program, Size, pack};
 
 const ABIS: [&str; 4] = ["auto", "switch", "async", "retcon"];
 
 pub struct Campaign {
     pub seeds: Range<u64>,
+    pub size: Size,
     pub batch_size: u64,
     /// The other architecture, if some batches are to run on it.
     pub foreign_target: Option<String>,
@@ -41,7 +42,7 @@ impl Campaign {
             let seeds = first..self.seeds.end.min(first.saturating_add(self.batch_size));
             let programs_run = seeds.end - self.seeds.start;
             let configuration = self.configuration((first / self.batch_size) as usize, &passes);
-            let finding = self.test_batch(compiler, &Program::from_seeds(seeds), configuration)?;
+            let finding = self.test_batch(compiler, &Program::from_seeds(seeds, self.size), configuration)?;
             if report(Progress { programs_run, finding }).is_break() {
                 break;
             }

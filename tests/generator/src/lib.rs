@@ -14,7 +14,7 @@ mod campaign;
 
 pub use campaign::{Campaign, Finding, Progress};
 pub use compiler::{Compiler, Configuration, Failure};
-pub use generate::{Program, pack};
+pub use generate::{Program, Size, pack};
 pub use oracle::{Refusal, expected_output};
 pub use shrink::shrink;
 

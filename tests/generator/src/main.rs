@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
-use fermata_generator::{Campaign, Compiler, Configuration, Finding, Program, expected_output, pack};
+use fermata_generator::{Campaign, Compiler, Configuration, Finding, Program, Size, expected_output, pack};
 
 /// Tests a Fermata compiler on random programs.
 #[derive(Parser)]
@@ -19,6 +19,8 @@ enum Command {
         seed: u32,
         #[arg(long, default_value_t = 1)]
         programs: u32,
+        #[arg(long, default_value = "large")]
+        size: Size,
     },
     /// Print what the oracle says that a program prints
     Expect { file: PathBuf },
@@ -35,6 +37,8 @@ struct RunOptions {
     seed: u32,
     #[arg(long, default_value_t = 1000)]
     programs: u32,
+    #[arg(long, default_value = "large")]
+    size: Size,
     /// How many programs go in one executable
     #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u64).range(1..))]
     batch: u64,
@@ -76,7 +80,7 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(options) => run(&options),
-        Command::Show { seed, programs } => print(&pack(&Program::from_seeds(seeds(seed, programs)))),
+        Command::Show { seed, programs, size } => print(&pack(&Program::from_seeds(seeds(seed, programs), size))),
         Command::Expect { file } => read_with_output(&file).and_then(|(_, expected)| print(&expected)),
         Command::Shrink(options) => shrink(options),
     };
@@ -115,6 +119,7 @@ fn run(options: &RunOptions) -> Outcome {
     }
     let campaign = Campaign {
         seeds: seeds(options.seed, options.programs),
+        size: options.size,
         batch_size: options.batch,
         foreign_target: options.foreign_target.clone(),
         shrink_attempts: options.attempts,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use fermata_generator::{Program, Refusal, expected_output, pack, shrink};
+use fermata_generator::{Program, Refusal, Size, expected_output, pack, shrink};
 
 #[test]
 fn the_oracle_agrees_with_every_case_that_it_accepts() {
@@ -44,12 +44,12 @@ fn the_oracle_refuses_output_that_depends_on_the_schedule() {
 
 #[test]
 fn a_seed_always_gives_the_same_program() {
-    assert_eq!(Program::from_seeds(5..8)[1].items, Program::from_seeds(6..7)[0].items);
+    assert_eq!(Program::from_seeds(5..8, Size::Large)[1].items, Program::from_seeds(6..7, Size::Large)[0].items);
 }
 
 #[test]
 fn packed_programs_do_not_affect_each_other() {
-    let programs = Program::from_seeds(0..10);
+    let programs = Program::from_seeds(0..10, Size::Large);
     let expected = programs.iter().map(|program| program.expected_output.as_str()).collect();
     assert_eq!(expected_output(&pack(&programs)), Ok(expected));
 }
@@ -57,7 +57,7 @@ fn packed_programs_do_not_affect_each_other() {
 #[test]
 fn the_shrinker_keeps_little_more_than_the_fault() {
     let has_fault = |source: &str, output: &str| source.contains("defer") && output.contains("cancel after");
-    let mut programs = Program::from_seeds(0..20);
+    let mut programs = Program::from_seeds(0..20, Size::Large);
     programs.retain(|program| has_fault(&program.items, &program.expected_output));
     let small = shrink(&pack(&programs[..1]), 1000, has_fault);
     assert!(has_fault(&small, &expected_output(&small).unwrap()));

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::scope::{Kind, Scope, Signature, Variable};
 use super::types::Type;
-use super::{STEPS, Writer};
+use super::{STEPS, Size, Writer};
 use crate::oracle::{Refusal, Run};
 
 /// A function that suspends more often than this is drawn again.
@@ -112,7 +112,7 @@ impl Writer {
             receives: if let Kind::Dialogue(sent) = kind { Some(sent.clone()) } else { None },
             ..Scope::default()
         };
-        let size = self.one_of(&[1, 2, 4, 7]);
+        let size = if self.size == Size::Small { 1 } else { self.one_of(&[1, 2, 4, 7]) };
         self.budget = size;
         let mut text = self.statements(&mut scope, 3);
         self.budget += size;
@@ -202,7 +202,7 @@ impl Writer {
     }
 
     fn driver_scope(&mut self) -> Scope {
-        self.budget = self.random.usize(..3);
+        self.budget = if self.size == Size::Small { 0 } else { self.random.usize(..3) };
         Scope { room: 3, can_await: true, can_throw: true, ..Scope::default() }
     }
 

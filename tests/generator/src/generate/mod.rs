@@ -24,6 +24,15 @@ const SUPPORT: &str = include_str!("../support.fm");
 /// The most expressions that the oracle evaluates for one function's driver.
 const STEPS: usize = 12_000;
 
+/// Small programs compile several times faster. Large ones have more that can interact.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Size {
+    /// One function of a few statements
+    Small,
+    /// Up to three functions, which may call each other
+    Large,
+}
+
 pub struct Program {
     pub seed: u64,
     /// Its own items, whose names all hold the seed.
@@ -33,17 +42,17 @@ pub struct Program {
 
 impl Program {
     /// The program of each seed. A seed always gives the same one.
-    pub fn from_seeds(seeds: Range<u64>) -> Vec<Program> {
+    pub fn from_seeds(seeds: Range<u64>, size: Size) -> Vec<Program> {
         crate::with_large_stack(|| {
             let oracle = Oracle::default().extended(SUPPORT).expect("the support code parses");
-            seeds.map(|seed| Program::from_seed(seed, &oracle)).collect()
+            seeds.map(|seed| Program::from_seed(seed, size, &oracle)).collect()
         })
     }
 
-    fn from_seed(seed: u64, oracle: &Oracle) -> Program {
+    fn from_seed(seed: u64, size: Size, oracle: &Oracle) -> Program {
         let mut random = fastrand::Rng::with_seed(seed);
         loop {
-            if let Ok(program) = Writer::new(seed, random.fork(), oracle.clone()).program() {
+            if let Ok(program) = Writer::new(seed, size, random.fork(), oracle.clone()).program() {
                 return program;
             }
         }
@@ -81,6 +90,7 @@ type Rule<T> = (usize, fn(&mut Writer, &Scope, &T) -> Option<String>);
 
 struct Writer {
     seed: u64,
+    size: Size,
     random: fastrand::Rng,
     /// Knows the functions that have been kept.
     oracle: Oracle,
@@ -93,8 +103,8 @@ struct Writer {
 }
 
 impl Writer {
-    fn new(seed: u64, random: fastrand::Rng, oracle: Oracle) -> Writer {
-        Writer { seed, random, oracle, functions: Vec::new(), palette: Vec::new(), budget: 0, last_number: 0 }
+    fn new(seed: u64, size: Size, random: fastrand::Rng, oracle: Oracle) -> Writer {
+        Writer { seed, size, random, oracle, functions: Vec::new(), palette: Vec::new(), budget: 0, last_number: 0 }
     }
 
     fn program(&mut self) -> Result<Program, Refusal> {
@@ -104,7 +114,8 @@ impl Writer {
             self.palette.push(types::random_handle(&mut self.random, &plain, 1));
         }
         let (mut items, mut drivers) = (String::new(), String::new());
-        for _ in 0..self.random.usize(1..=3) {
+        let functions = if self.size == Size::Small { 1 } else { self.random.usize(1..=3) };
+        for _ in 0..functions {
             let kind = self.function_kind();
             let (function, driver) = (0..20).find_map(|_| self.tested_function(&kind).ok()).ok_or(Refusal::TooBig)?;
             items += &function;
