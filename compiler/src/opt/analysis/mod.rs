@@ -14,7 +14,7 @@ pub use dominators::Dominators;
 pub(super) use dominators::immediate_dominators;
 pub(super) use effects::Changes;
 pub(super) use lists::Lists;
-pub(super) use loops::Loops;
+pub use loops::Loops;
 
 use crate::ir::{Block, BlockData, Body, Callee, Cfg, Func, Function, Inst, Op, Region, Stmt, Terminator, Value};
 
@@ -105,7 +105,7 @@ pub(super) fn use_counts(function: &Function) -> SecondaryMap<Value, u32> {
 }
 
 /// The block that defines each value.
-pub(super) fn defining_blocks(function: &Function) -> SecondaryMap<Value, Option<Block>> {
+pub fn defining_blocks(function: &Function) -> SecondaryMap<Value, Option<Block>> {
     let mut homes = SecondaryMap::with_capacity(function.values.len());
     for (block, data) in &function.cfg().blocks {
         for &value in data.params.iter().chain(data.insts.iter().flat_map(|inst| &inst.results)) {
