@@ -147,10 +147,13 @@ impl Timings {
         *runs += 1;
     }
 
+    /// Times a step outside the pipeline, and names it for a crash report.
     pub fn measure<T>(&mut self, step: &'static str, work: impl FnOnce() -> T) -> T {
+        pipeline::set_running(Some(step));
         let start = Instant::now();
         let result = work();
         self.add(step, start.elapsed());
+        pipeline::set_running(None);
         result
     }
 
