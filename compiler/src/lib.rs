@@ -1,4 +1,7 @@
-//! The Fermata compiler. [`pipeline`] is the place to start reading.
+//! The Fermata compiler.
+//!
+//! As a library it offers one thing: [`cli::main`] is the whole command line, with any [`abi::Abi`] of your own added.
+//! To read the compiler, start at `pipeline.rs`.
 
 #![forbid(unsafe_code)]
 
@@ -11,7 +14,7 @@ mod check;
 mod hir;
 mod lower;
 pub mod ir;
-pub mod pipeline;
+mod pipeline;
 mod opt;
 pub mod coro;
 mod backend;
@@ -21,3 +24,9 @@ mod explain;
 pub mod cli;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+
+/// What it takes to write an ABI: a way to cut coroutines into functions.
+pub mod abi {
+    pub use crate::coro::abi::{Abi, Abis, CoroutineKind, Exit, HeaderField, Operation, Piece, Shape, Split, Switch};
+    pub use crate::ir::{Func, Value};
+}

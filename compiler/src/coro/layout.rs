@@ -12,6 +12,7 @@
 
 use std::cmp::Reverse;
 
+use super::abi::Shape;
 use super::crossing::{Crossing, Item, Life, overlap};
 use super::graph::components;
 use super::{spill, table};
@@ -97,7 +98,7 @@ fn lay_out(module: &mut Module, func: Func, options: &Options) -> Result<(), Dia
 
     let function = &module.functions[func];
     let coroutine = function.coroutine.as_ref().expect("the caller has checked");
-    let header = if crossing.points.is_empty() { Vec::new() } else { abi.header(coroutine, crossing.points.len()) };
+    let header = if crossing.points.is_empty() { Vec::new() } else { abi.header(Shape { module, function }) };
     let header_end = header.iter().map(|field| field.offset + field.size).max().unwrap_or(0);
     let mut fields = fields(module, function, &crossing, options);
     let mut size = place(&mut fields, header_end);

@@ -26,4 +26,4 @@ pub(crate) mod speculate;
 mod graph;
 mod support;
 
-pub use abi::{Abi, Abis};
+pub use abi::Abis;

@@ -12,8 +12,9 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::abi::{Abi, Operation};
 use super::crossing::{Crossing, Life};
-use super::{Abi, table};
+use super::table;
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 use crate::opt::prune;
@@ -53,7 +54,7 @@ impl Recipes {
     fn new(function: &Function, abi: &dyn Abi) -> Recipes {
         let insts =
             function.cfg().blocks.iter().flat_map(|(block, data)| data.insts.iter().map(move |inst| (inst, block)));
-        let cheap = insts.filter(|(inst, _)| inst.op.is_pure() && abi.is_cheap(inst));
+        let cheap = insts.filter(|(inst, _)| inst.op.is_pure() && abi.is_cheap(Operation::of(inst)));
         Recipes { cheap: cheap.map(|(inst, block)| (inst.results[0], (inst.clone(), block))).collect() }
     }
 

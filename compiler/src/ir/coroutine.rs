@@ -25,6 +25,7 @@ impl Coroutine {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum CoroutineKind {
     /// An `async fn`. It starts at once when it is awaited.
     Async,
@@ -78,12 +79,20 @@ pub struct SuspendTable {
     pub pieces: Vec<Func>,
 }
 
+/// A field that an ABI keeps at the start of a frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct HeaderField {
     /// `resume`, `destroy`, `promise`, `index` or `continuation`. Reports read `index` to find the suspend point.
     pub name: String,
     pub offset: u32,
     pub size: u32,
+}
+
+impl HeaderField {
+    pub fn new(name: &str, offset: u32, size: u32) -> HeaderField {
+        HeaderField { name: name.to_string(), offset, size }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -11,8 +11,8 @@
 //!
 //! The caller provides the frame. Its size is published in the suspend table, beside the functions.
 
-use super::{Abi, Exit, Piece, Split, continuations, header_field};
-use crate::ir::{Coroutine, CoroutineKind, HeaderField, Op};
+use super::{Abi, Exit, Piece, Shape, Split, continuations};
+use crate::ir::{CoroutineKind, HeaderField};
 
 pub struct Async;
 
@@ -25,19 +25,19 @@ impl Abi for Async {
         matches!(kind, CoroutineKind::Async | CoroutineKind::Task | CoroutineKind::Stream)
     }
 
-    fn header(&self, _: &Coroutine, _: usize) -> Vec<HeaderField> {
-        vec![header_field("continuation", 0, 8)]
+    fn header(&self, _: Shape) -> Vec<HeaderField> {
+        vec![HeaderField::new("continuation", 0, 8)]
     }
 
     fn split(&self, split: &mut Split) {
         let continuations = continuations::declare(split);
         let leave = |piece: &mut Piece, exit: Exit| {
             // A continuation that comes round to its own point finds its address still in the frame.
-            if let Exit::Suspend { point, .. } = exit
+            if let Some(point) = exit.point()
                 && continuations[point] != piece.func
             {
-                let code = piece.out.word(Op::FunctionAddress(continuations[point]), &[]);
-                piece.out.store(piece.frame, 0, code);
+                let code = piece.address_of(continuations[point]);
+                piece.store(0, code);
             }
             piece.leave_awaited(exit);
         };

@@ -38,10 +38,7 @@ pub fn write(split: &mut Split, continuations: &[Func], leave: &dyn Fn(&mut Piec
 
     let body = split.declare("body", &[&signature.params[..], &[Type::I64]].concat(), &signature.results);
     split.write(body, leave, |piece| {
-        for (point, block) in piece.out.switch(piece.params[params], continuations.len()).into_iter().enumerate() {
-            piece.out.block = block;
-            enter(piece, point, params);
-        }
+        piece.switch(piece.params[params], continuations.len(), |piece, point| enter(piece, point, params));
     });
     for (point, &func) in continuations.iter().enumerate() {
         split.write(func, leave, |piece| {

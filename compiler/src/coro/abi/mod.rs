@@ -5,6 +5,8 @@
 //!
 //! The `abi` pass gives each coroutine its ABI, and lets that verify it.
 
+mod shape;
+
 mod switch;
 mod continuations;
 mod async_;
@@ -16,15 +18,16 @@ use std::sync::Arc;
 pub use super::split::{Exit, Piece, Split};
 use super::table;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{
-    BinaryOp, Coroutine, CoroutineKind, Func, HeaderField, Inst, Module, Op, SuspendKind, Terminator, Type, UnaryOp,
-};
+use crate::ir::{Func, Module};
+pub use crate::ir::{CoroutineKind, HeaderField};
 use crate::pipeline::Options;
-pub use async_::Async;
-pub use retcon::Retcon;
-pub use retcon_once::RetconOnce;
+use async_::Async;
+use retcon::Retcon;
+use retcon_once::RetconOnce;
+pub use shape::{Operation, Shape};
 pub use switch::Switch;
 
+/// A way to lower coroutines. `examples/counting_abi.rs` in the package adds one.
 pub trait Abi: Send + Sync {
     /// What `#[abi(..)]` calls it.
     fn name(&self) -> &str;
@@ -37,21 +40,18 @@ pub trait Abi: Send + Sync {
     fn fits(&self, kind: CoroutineKind) -> bool;
 
     /// Step 1: checks that a coroutine of a kind that fits has the shape that this ABI needs.
-    fn verify(&self, module: &Module, coroutine: Func) -> Result<(), String> {
-        verify_suspends(module, coroutine)
+    fn verify(&self, shape: Shape) -> Result<(), String> {
+        shape.verify_suspends()
     }
 
-    /// Whether it is better to compute this pure instruction again than to keep its result in the frame.
-    fn is_cheap(&self, inst: &Inst) -> bool {
-        match inst.op {
-            Op::Binary(op) => op != BinaryOp::Mul,
-            Op::Unary(op) => matches!(op, UnaryOp::Extend | UnaryOp::Truncate | UnaryOp::Bitcast | UnaryOp::Negate),
-            _ => true,
-        }
+    /// Whether it is better to do this again after a suspend than to keep its result in the frame.
+    fn is_cheap(&self, operation: Operation) -> bool {
+        matches!(operation, Operation::Constant | Operation::Conversion | Operation::Simple)
     }
 
-    /// Step 2: the fields with which the frame starts, for a coroutine with that many suspend points, at least one.
-    fn header(&self, coroutine: &Coroutine, points: usize) -> Vec<HeaderField>;
+    /// Step 2: the fields with which the frame starts, for a coroutine that has suspend points. If it is awaited, the
+    /// first word must continue it. If points share a continuation, a field named `index` tells reports which it is.
+    fn header(&self, shape: Shape) -> Vec<HeaderField>;
 
     /// Step 3: writes the ramp and the functions that continue a coroutine which has suspend points.
     fn split(&self, split: &mut Split);
@@ -119,36 +119,8 @@ pub(crate) fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnos
         let Some(coroutine) = function.coroutine.as_mut().filter(|_| is_flat) else { continue };
         coroutine.abi.get_or_insert_with(|| options.abis.choose(options.abi.as_deref(), coroutine.kind).to_string());
         let abi = options.abis.of(module, func)?;
-        abi.verify(module, func)
+        abi.verify(Shape { module, function: &module.functions[func] })
             .map_err(|why| table::problem(module, func, &format!("does not fit the ABI `{}`: {why}", abi.name())))?;
     }
     Ok(())
-}
-
-/// Checks that each `yield` gives and takes what the coroutine's signature says.
-fn verify_suspends(module: &Module, func: Func) -> Result<(), String> {
-    let function = &module.functions[func];
-    let coroutine = function.coroutine.as_ref().expect("only a coroutine has an ABI");
-    for (block, data) in &function.cfg().blocks {
-        let Terminator::Suspend(suspend) = &data.terminator else { continue };
-        let expect = |verb: &str, values: &[_], expected: &[Type]| {
-            let (found, place) = (function.types_of(values), table::place(module, data.site));
-            if found == expected {
-                return Ok(());
-            }
-            let [found, expected] = [&found[..], expected].map(|types| format!("{types:?}").to_lowercase());
-            Err(format!("the suspend in {block}{place} {verb} {found}, but its continuation has {expected}"))
-        };
-        if suspend.kind == SuspendKind::Yield {
-            expect("yields", &suspend.args, &coroutine.yields)?;
-        }
-        if matches!(suspend.kind, SuspendKind::Start | SuspendKind::Yield) {
-            expect("is resumed with", &function.cfg().blocks[suspend.resume].params, &coroutine.receives)?;
-        }
-    }
-    Ok(())
-}
-
-fn header_field(name: &str, offset: u32, size: u32) -> HeaderField {
-    HeaderField { name: name.to_string(), offset, size }
 }

@@ -10,8 +10,8 @@
 //! fn f.resume1(frame, signal, sent) { ..; return done }
 //! ```
 
-use super::{Abi, Exit, Piece, Split, continuations};
-use crate::ir::{Coroutine, CoroutineKind, HeaderField};
+use super::{Abi, Exit, Piece, Shape, Split, continuations};
+use crate::ir::{CoroutineKind, HeaderField};
 
 pub struct Retcon;
 
@@ -24,7 +24,7 @@ impl Abi for Retcon {
         kind == CoroutineKind::Generator
     }
 
-    fn header(&self, _: &Coroutine, _: usize) -> Vec<HeaderField> {
+    fn header(&self, _: Shape) -> Vec<HeaderField> {
         Vec::new()
     }
 

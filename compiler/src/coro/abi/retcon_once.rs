@@ -9,8 +9,8 @@
 //! fn f.finish(frame, abnormal) { if abnormal { cleanups } else { .. };  return done }
 //! ```
 
-use super::{Abi, Exit, Piece, Split, verify_suspends};
-use crate::ir::{Coroutine, CoroutineKind, Func, HeaderField, Module};
+use super::{Abi, Exit, Piece, Shape, Split};
+use crate::ir::{CoroutineKind, Func, HeaderField};
 
 pub struct RetconOnce;
 
@@ -27,14 +27,14 @@ impl Abi for RetconOnce {
         kind == CoroutineKind::Once
     }
 
-    fn verify(&self, module: &Module, coroutine: Func) -> Result<(), String> {
-        if module.functions[coroutine].coroutine.as_ref().is_some_and(|once| !once.receives.is_empty()) {
+    fn verify(&self, shape: Shape) -> Result<(), String> {
+        if shape.receives() > 0 {
             return Err("its continuation cannot receive values".to_string());
         }
-        verify_suspends(module, coroutine)
+        shape.verify_suspends()
     }
 
-    fn header(&self, _: &Coroutine, _: usize) -> Vec<HeaderField> {
+    fn header(&self, _: Shape) -> Vec<HeaderField> {
         Vec::new()
     }
 

@@ -14,7 +14,7 @@
 
 use fermata_runtime::layout::{SIGNAL_DESTROY, STATUS_DONE};
 
-use super::{Abi, Exit, Piece, Split, header_field};
+use super::{Abi, Exit, Piece, Shape, Split};
 use crate::ir::Type::{I8, I64};
 use crate::ir::*;
 
@@ -22,6 +22,7 @@ const RESUME: i64 = 0;
 const DESTROY: i64 = 8;
 const PROMISE: i64 = 16;
 
+/// The ABI that fits every coroutine.
 pub struct Switch;
 
 impl Abi for Switch {
@@ -33,13 +34,13 @@ impl Abi for Switch {
         true
     }
 
-    fn header(&self, coroutine: &Coroutine, points: usize) -> Vec<HeaderField> {
-        let index = Index::new(coroutine, points);
-        let mut header = vec![header_field("resume", RESUME as u32, 8), header_field("destroy", DESTROY as u32, 8)];
+    fn header(&self, shape: Shape) -> Vec<HeaderField> {
+        let index = Index::new(shape.coroutine(), shape.points());
+        let mut header = vec![HeaderField::new("resume", RESUME as u32, 8)("destroy", DESTROY as u32, 8)];
         if index.offset > PROMISE {
-            header.push(header_field("promise", PROMISE as u32, (index.offset - PROMISE) as u32));
+            header.push(HeaderField::new("promise", PROMISE as u32, (index.offset - PROMISE) as u32));
         }
-        header.push(header_field("index", index.offset as u32, index.ty.bytes()));
+        header.push(HeaderField::new("index", index.offset as u32, index.ty.bytes()));
         header
     }
 
@@ -103,15 +104,12 @@ impl Machine {
         if self.index.ty == I8 {
             index = piece.out.word(Op::Unary(UnaryOp::Extend), &[index]);
         }
-        for (point, block) in piece.out.switch(index, points).into_iter().enumerate() {
-            piece.out.block = block;
-            enter(piece, point);
-        }
+        piece.switch(index, points, enter);
     }
 
     fn leave(&self, piece: &mut Piece, exit: Exit) {
         let frame = piece.frame;
-        if let Exit::Suspend { point, .. } = exit {
+        if let Some(point) = exit.point() {
             if piece.is_ramp {
                 let code = [self.resume, self.destroy].map(|func| piece.out.word(Op::FunctionAddress(func), &[]));
                 piece.out.store_words(frame, RESUME, &code);

@@ -15,6 +15,7 @@
 mod callers;
 mod piece;
 mod protocol;
+mod words;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
@@ -104,18 +105,19 @@ impl<'m> Split<'m> {
         self.module.tables.push(self.table);
     }
 
-    pub fn coroutine(&self) -> &Coroutine {
+    pub(crate) fn coroutine(&self) -> &Coroutine {
         &self.original.coroutine
     }
 
-    /// The suspend table, in which [`Split::set_continuation`] has recorded the function that resumes each point.
-    pub fn table(&self) -> &SuspendTable {
-        &self.table
+    pub fn kind(&self) -> CoroutineKind {
+        self.coroutine().kind
     }
 
-    /// The module, with the pieces that have been written.
-    pub fn module(&mut self) -> &mut Module {
-        self.module
+    /// Declares a C function that takes that many words and gives nothing.
+    pub fn import(&mut self, name: &str, words: usize) -> Func {
+        let known = self.module.functions.iter().find(|(_, function)| function.name == name).map(|(func, _)| func);
+        let import = Function::new(name.to_string(), signature(&vec![I64; words], &[]), Body::Imported);
+        known.unwrap_or_else(|| self.module.functions.push(import))
     }
 
     /// The number of suspend points.
@@ -124,7 +126,7 @@ impl<'m> Split<'m> {
     }
 
     /// Adds a function named after the coroutine, to be written later. It takes the frame first.
-    pub fn declare(&mut self, suffix: &str, params: &[Type], results: &[Type]) -> Func {
+    pub(crate) fn declare(&mut self, suffix: &str, params: &[Type], results: &[Type]) -> Func {
         let ramp = &self.module.functions[self.func];
         let piece = Function::empty(format!("{}.{suffix}", ramp.name), signature(params, results));
         let func = self.module.functions.push(Function { site: ramp.site, ..piece });
@@ -133,7 +135,7 @@ impl<'m> Split<'m> {
     }
 
     /// How the holder of this kind of coroutine continues it.
-    pub fn continuation_signature(&self) -> Signature {
+    pub(crate) fn continuation_signature(&self) -> Signature {
         let coroutine = self.coroutine();
         match coroutine.kind {
             CoroutineKind::Generator | CoroutineKind::Once => {
@@ -143,7 +145,7 @@ impl<'m> Split<'m> {
         }
     }
 
-    /// Declares a function with [`Split::continuation_signature`].
+    /// Adds a function that the coroutine's holder can continue it with, to be written later.
     pub fn declare_continuation(&mut self, suffix: &str) -> Func {
         let signature = self.continuation_signature();
         self.declare(suffix, &signature.params, &signature.results)

@@ -7,7 +7,16 @@ use super::Original;
 use crate::ir::*;
 
 /// A way out of a coroutine's code, for which the ABI must write something.
-pub enum Exit {
+pub struct Exit(pub(super) Way);
+
+impl Exit {
+    /// The suspend point, or `None` if the coroutine ends.
+    pub fn point(&self) -> Option<usize> {
+        if let Way::Suspend { point, .. } = self.0 { Some(point) } else { None }
+    }
+}
+
+pub(super) enum Way {
     Suspend { point: usize, kind: SuspendKind, args: Values },
     Return(Values),
     Throw(Value),
@@ -26,12 +35,12 @@ enum Event {
 
 /// A function that is being written.
 pub struct Piece<'a> {
-    pub out: Cursor<'a>,
-    pub func: Func,
-    pub params: Vec<Value>,
+    pub(crate) out: Cursor<'a>,
+    pub(crate) func: Func,
+    pub(crate) params: Vec<Value>,
     /// The first parameter.
-    pub frame: Value,
-    pub is_ramp: bool,
+    pub(crate) frame: Value,
+    pub(crate) is_ramp: bool,
     pub(super) original: &'a Original<'a>,
     /// The block that switches tasks, once a `park` has needed it.
     pub(super) switch_block: Option<Block>,
@@ -135,11 +144,11 @@ impl<'a> Piece<'a> {
             terminator.map_uses(|value| self.value(value));
             let exit = match terminator {
                 Terminator::Suspend(Suspend { kind, args, .. }) => {
-                    Exit::Suspend { point: self.original.point_of[block], kind, args }
+                    Way::Suspend { point: self.original.point_of[block], kind, args }
                 }
-                Terminator::Return(values) => Exit::Return(values),
-                Terminator::Throw(error) => Exit::Throw(error),
-                Terminator::Destroyed => Exit::Destroyed,
+                Terminator::Return(values) => Way::Return(values),
+                Terminator::Throw(error) => Way::Throw(error),
+                Terminator::Destroyed => Way::Destroyed,
                 Terminator::TailCall(callee, args) => {
                     self.trace(Event::Ends, 0);
                     self.out.end(Terminator::TailCall(callee, [&[self.frame][..], &args].concat().into()));
@@ -152,10 +161,10 @@ impl<'a> Piece<'a> {
                 }
             };
             match exit {
-                Exit::Suspend { point, .. } => self.trace(Event::Suspends, point),
+                Way::Suspend { point, .. } => self.trace(Event::Suspends, point),
                 _ => self.trace(Event::Ends, 0),
             }
-            leave(self, exit);
+            leave(self, Exit(exit));
         }
     }
 

@@ -8,7 +8,7 @@
 
 use fermata_runtime::layout::*;
 
-use super::{Exit, Piece};
+use super::piece::{Exit, Piece, Way};
 use crate::coro::support::{helper, running_task, signature};
 use crate::ir::Type::I64;
 use crate::ir::*;
@@ -112,27 +112,27 @@ impl Piece<'_> {
     }
 
     /// Leaves an async function, a task root or a stream, whose frame already says how to continue it.
-    pub fn leave_awaited(&mut self, exit: Exit) {
+    pub fn leave_awaited(&mut self, Exit(exit): Exit) {
         match exit {
-            Exit::Suspend { kind: SuspendKind::Start, .. } => self.out.give(&[]),
-            Exit::Suspend { kind: SuspendKind::Park, .. } => self.park(),
-            Exit::Suspend { kind: SuspendKind::Await, args, .. } if self.is_ramp => self.give_padded(args[0], &[]),
-            Exit::Suspend { kind: SuspendKind::Await, args, .. } => {
+            Way::Suspend { kind: SuspendKind::Start, .. } => self.out.give(&[]),
+            Way::Suspend { kind: SuspendKind::Park, .. } => self.park(),
+            Way::Suspend { kind: SuspendKind::Await, args, .. } if self.is_ramp => self.give_padded(args[0], &[]),
+            Way::Suspend { kind: SuspendKind::Await, args, .. } => {
                 self.out.end(Terminator::TailCall(Callee::Direct(self.original.scheduler.after_suspension), args));
             }
-            Exit::Suspend { kind: SuspendKind::Enter, args, .. } => {
+            Way::Suspend { kind: SuspendKind::Enter, args, .. } => {
                 self.out.store(args[0], FRAME_PARENT, self.frame);
                 self.continue_at(args[0], args[1]);
             }
-            Exit::Suspend { kind: SuspendKind::Bounce, .. } => {
+            Way::Suspend { kind: SuspendKind::Bounce, .. } => {
                 let signal = self.out.int(SIGNAL_RESUME);
                 self.continue_at(self.frame, signal);
             }
-            Exit::Return(values) if self.is_ramp => {
+            Way::Return(values) if self.is_ramp => {
                 let status = self.out.int(RAMP_DONE);
                 self.give_padded(status, &values);
             }
-            Exit::Throw(error) if self.is_ramp => self.give_padded(error, &[]),
+            Way::Throw(error) if self.is_ramp => self.give_padded(error, &[]),
             _ if self.is_ramp => self.out.end(Terminator::Unreachable),
             _ if self.original.coroutine.kind == CoroutineKind::Task => self.end_task(exit),
             _ => self.return_to_parent(exit),
@@ -164,31 +164,31 @@ impl Piece<'_> {
         self.give_padded(status, &[]);
     }
 
-    fn end_task(&mut self, exit: Exit) {
+    fn end_task(&mut self, exit: Way) {
         let scheduler = self.original.scheduler;
         let signal = match exit {
-            Exit::Return(words) => {
+            Way::Return(words) => {
                 self.out.store_words(self.frame, 0, &words);
                 let signal = self.out.int(SIGNAL_RESUME);
                 return run_next(&mut self.out, scheduler.finish_task, &[signal]);
             }
-            Exit::Throw(error) => error,
+            Way::Throw(error) => error,
             _ => self.out.int(SIGNAL_DESTROY),
         };
         self.out.end(Terminator::TailCall(Callee::Direct(scheduler.abandon_task), [signal][..].into()));
     }
 
-    fn return_to_parent(&mut self, exit: Exit) {
+    fn return_to_parent(&mut self, exit: Way) {
         let signal = match exit {
-            Exit::Destroyed => self.out.int(SIGNAL_DESTROY),
+            Way::Destroyed => self.out.int(SIGNAL_DESTROY),
             _ if self.original.coroutine.kind == CoroutineKind::Stream => {
                 let (status, words) = self.status(exit, |piece, _| piece.out.int(0));
                 leave_results(&mut self.out, WORKER_RESULTS, &words);
                 leave_results(&mut self.out, STREAM_STATUS, &[status]);
                 self.out.int(SIGNAL_RESUME)
             }
-            Exit::Throw(error) => error,
-            Exit::Return(values) | Exit::Suspend { args: values, .. } => {
+            Way::Throw(error) => error,
+            Way::Return(values) | Way::Suspend { args: values, .. } => {
                 leave_results(&mut self.out, WORKER_RESULTS, &values);
                 self.out.int(SIGNAL_RESUME)
             }
@@ -204,20 +204,20 @@ impl Piece<'_> {
     }
 
     /// The status and the words that a generator leaves with.
-    pub fn generator_status(&mut self, exit: Exit, continuation: impl Fn(usize) -> Func) -> (Value, Values) {
-        self.status(exit, |piece, point| piece.out.word(Op::FunctionAddress(continuation(point)), &[]))
+    pub(crate) fn generator_status(&mut self, exit: Exit, continuation: impl Fn(usize) -> Func) -> (Value, Values) {
+        self.status(exit.0, |piece, point| piece.out.word(Op::FunctionAddress(continuation(point)), &[]))
     }
 
-    fn status(&mut self, exit: Exit, continuation: impl Fn(&mut Self, usize) -> Value) -> (Value, Values) {
+    fn status(&mut self, exit: Way, continuation: impl Fn(&mut Self, usize) -> Value) -> (Value, Values) {
         let status = match exit {
-            Exit::Suspend { point, kind: SuspendKind::Delegate, args } => {
+            Way::Suspend { point, kind: SuspendKind::Delegate, args } => {
                 leave_results(&mut self.out, WORKER_RESULTS, &args);
                 let next = continuation(self, point);
                 self.out.add_int(next, STATUS_DELEGATE)
             }
-            Exit::Suspend { point, args, .. } => return (continuation(self, point), args),
-            Exit::Throw(error) => self.out.add_int(error, STATUS_THREW),
-            Exit::Return(_) | Exit::Destroyed => self.out.int(STATUS_DONE),
+            Way::Suspend { point, args, .. } => return (continuation(self, point), args),
+            Way::Throw(error) => self.out.add_int(error, STATUS_THREW),
+            Way::Return(_) | Way::Destroyed => self.out.int(STATUS_DONE),
         };
         (status, Values::new())
     }
