@@ -12,6 +12,8 @@
 
 use std::cmp::Reverse;
 
+use rustc_hash::FxHashMap;
+
 use super::abi::Shape;
 use super::crossing::{Crossing, Item, Life, overlap};
 use super::graph::components;
@@ -30,6 +32,8 @@ pub(super) struct Field<'a> {
     pub offset: u32,
     pub size: u32,
     align: u32,
+    /// Its type, if it holds one value.
+    pub scalar: Option<Type>,
     /// It shares its bytes with nothing, so that a debugger can show it at any time.
     is_private: bool,
 }
@@ -92,7 +96,8 @@ fn lay_out(module: &mut Module, func: Func, options: &Options) -> Result<(), Dia
     }
     start_slots_in_new_blocks(&mut module.functions[func]);
     let mut crossing = Crossing::of(&module.functions[func], module);
-    if spill::store_long_lived_values_once(&mut module.functions[func], &crossing) {
+    let resident = spill::make_resident(&mut module.functions[func], &crossing);
+    if !resident.is_empty() {
         crossing = Crossing::of(&module.functions[func], module);
     }
 
@@ -100,7 +105,7 @@ fn lay_out(module: &mut Module, func: Func, options: &Options) -> Result<(), Dia
     let coroutine = function.coroutine.as_ref().expect("the caller has checked");
     let header = if crossing.points.is_empty() { Vec::new() } else { abi.header(Shape { module, function }) };
     let header_end = header.iter().map(|field| field.offset + field.size).max().unwrap_or(0);
-    let mut fields = fields(module, function, &crossing, options);
+    let mut fields = fields(module, function, &crossing, &resident, options);
     let mut size = place(&mut fields, header_end);
     if coroutine.kind == CoroutineKind::Task {
         // A task's result takes the place of its root frame.
@@ -133,7 +138,7 @@ fn start_slots_in_new_blocks(function: &mut Function) {
 }
 
 /// What needs a field. At `-O0` that includes every variable with a suspend in its scope.
-fn fields<'a>(module: &Module, function: &Function, crossing: &'a Crossing, options: &Options) -> Vec<Field<'a>> {
+fn fields<'a>(module: &Module, function: &Function, crossing: &'a Crossing, resident: &FxHashMap<Slot, Type>, options: &Options) -> Vec<Field<'a>> {
     let line = |site| module.user_site(site).map(|site| site.line);
     let mut lines: Vec<u32> =
         crossing.points.iter().filter_map(|&block| line(function.cfg().blocks[block].site)).collect();
@@ -148,8 +153,12 @@ fn fields<'a>(module: &Module, function: &Function, crossing: &'a Crossing, opti
             Item::Value(value) => (function.values[value].bytes(), function.values[value].bytes(), None),
             Item::Slot(slot) => (function.slots[slot].size, function.slots[slot].align, function.slots[slot].variable),
         };
+        let scalar = match life.item {
+            Item::Value(value) => Some(function.values[value]),
+            Item::Slot(slot) => resident.get(&slot).copied(),
+        };
         let is_private = !options.optimize && variable.and_then(suspends_in_scope).unwrap_or(false);
-        (life.crosses() || is_private).then_some(Field { life, offset: 0, size, align, is_private })
+        (life.crosses() || is_private).then_some(Field { life, offset: 0, size, align, scalar, is_private })
     };
     crossing.lives.iter().filter_map(field).collect()
 }

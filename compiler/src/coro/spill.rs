@@ -9,38 +9,59 @@
 //! ```
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::crossing::{Crossing, Item, Life};
+use super::crossing::{Crossing, Item, Life, pointees};
 use super::layout::Field;
 use super::support::code_size;
 use crate::ir::*;
+use crate::opt::analysis::{Dominators, Loops, defining_blocks};
 use crate::opt::{promote, ssa};
 
 /// How many spills a function may have, beyond one for every four of its instructions.
 const SPARE_SPILLS: usize = 200;
 
-/// Spilling at each suspend takes code in proportion to values times suspends. If that is too much, the values that
-/// cross the most become slots, which are written once and read where they are used.
-pub fn store_long_lived_values_once(function: &mut Function, crossing: &Crossing) -> bool {
-    let spills = |life: &Life| life.points.iter().map(ExactSizeIterator::len).sum::<usize>();
-    let mut values: Vec<(usize, Value)> = crossing.values().map(|(value, life)| (spills(life), value)).collect();
-    values.sort_unstable();
-    let mut budget = Some(code_size(function) / 4 + SPARE_SPILLS);
-    let affordable = values.iter().take_while(|(cost, _)| {
-        budget = budget.and_then(|budget| budget.checked_sub(*cost));
-        budget.is_some()
-    });
-    let costly: Vec<Value> = values[affordable.count()..].iter().map(|&(_, value)| value).collect();
+/// Turns some values into slots, which are written once and read where they are used. Gives the type of each.
+pub fn make_resident(function: &mut Function, crossing: &Crossing) -> FxHashMap<Slot, Type> {
+    let loops = Loops::new(&Dominators::new(function.cfg()));
+    let suspending: FxHashSet<Block> = crossing.points.iter().filter_map(|&point| loops.innermost(point)).collect();
+    let homes = defining_blocks(function);
+    // Loading such a value at every resumption would only tie up a register.
+    let is_invariant = |value: Value, life: &Life| {
+        let used_in = || life.uses.iter().filter_map(|&(block, _)| loops.innermost(block));
+        homes[value].is_some_and(|home| loops.innermost(home).is_none())
+            && used_in().next().is_some()
+            && used_in().all(|header| suspending.contains(&header))
+    };
+    // The analysis could not follow an address through a slot.
+    let pointees = pointees(function);
+    let candidates = crossing.values().filter(|&(value, _)| pointees[value].is_empty());
+    let (invariant, others): (Vec<_>, Vec<_>) = candidates.partition(|&(value, life)| is_invariant(value, life));
+    let mut resident: Vec<Value> = invariant.into_iter().map(|(value, _)| value).collect();
+    resident.extend(too_costly_to_spill(others, code_size(function) / 4 + SPARE_SPILLS));
 
-    let mut slot_of = SecondaryMap::<Value, Option<Slot>>::new();
-    costly.iter().zip(ssa::demote(function, &costly)).for_each(|(&value, slot)| slot_of[value] = Some(slot));
+    let slots = ssa::demote(function, &resident);
+    let slot_of: FxHashMap<Value, Slot> = resident.iter().copied().zip(slots).collect();
     for data in function.cfg_mut().blocks.values_mut() {
         let defined = data.params.iter().chain(data.insts.iter().flat_map(|inst| &inst.results));
-        let starts: Vec<Inst> =
-            defined.filter_map(|&value| Some(Inst::new(&[], Op::SlotStart(slot_of[value]?), &[], None))).collect();
+        let start = |value| Some(Inst::new(&[], Op::SlotStart(*slot_of.get(value)?), &[], None));
+        let starts: Vec<Inst> = defined.filter_map(start).collect();
         data.insts.splice(0..0, starts);
     }
-    !costly.is_empty()
+    slot_of.into_iter().map(|(value, slot)| (slot, function.values[value])).collect()
+}
+
+/// Spilling at each suspend takes code in proportion to values times suspends. These are the values that cross the
+/// most, as far as they exceed `budget`.
+fn too_costly_to_spill(values: Vec<(Value, &Life)>, budget: usize) -> impl Iterator<Item = Value> {
+    let spills = |life: &Life| life.points.iter().map(ExactSizeIterator::len).sum::<usize>();
+    let mut costs: Vec<(usize, Value)> = values.into_iter().map(|(value, life)| (spills(life), value)).collect();
+    costs.sort_unstable();
+    let mut total = 0;
+    costs.into_iter().filter_map(move |(cost, value)| {
+        total += cost;
+        (total > budget).then_some(value)
+    })
 }
 
 pub fn rewrite(function: &mut Function, crossing: &Crossing, fields: &[Field]) {

@@ -95,9 +95,10 @@ pub fn build(
 
 fn describe(module: &Module, function: &Function, crossing: &Crossing, field: &Field) -> FrameField {
     let life = field.life;
-    let (variable, scalar, nested) = match life.item {
-        Item::Value(value) => (function.names[value], Some(function.values[value]), None),
-        Item::Slot(slot) => (function.slots[slot].variable, None, function.slots[slot].frame_of),
+    let scalar = field.scalar;
+    let (variable, nested) = match life.item {
+        Item::Value(value) => (function.names[value], None),
+        Item::Slot(slot) => (function.slots[slot].variable, function.slots[slot].frame_of),
     };
     let variable = variable.map(|variable| &function.variables[variable]);
     let nested = nested.map(|func| module.functions[func].name.clone());
