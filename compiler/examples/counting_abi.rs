@@ -35,7 +35,8 @@ impl Abi for Counting {
     }
 
     fn split(&self, split: &mut Split) {
-        let (resume, report, points) = (split.declare_continuation("resume"), split.import("report_resumes", 1), split.points());
+        let (resume, report, points) =
+            (split.declare_continuation("resume"), split.import("report_resumes", 1), split.points());
         (0..points).for_each(|point| split.set_continuation(point, resume));
 
         let leave = |piece: &mut Piece, exit: Exit| {

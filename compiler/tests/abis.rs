@@ -27,7 +27,11 @@ fn a_registered_abi_counts_resumes() {
 
     let without = fermata().args(["run", "nap.fm"]).current_dir(&folder).finish();
     assert_eq!(without.status, 1);
-    assert!(without.stderr.contains("nap.fm:3:") && without.stderr.contains("unknown ABI `counting`"), "{}", without.stderr);
+    assert!(
+        without.stderr.contains("nap.fm:3:") && without.stderr.contains("unknown ABI `counting`"),
+        "{}",
+        without.stderr
+    );
 }
 
 #[test]
@@ -45,7 +49,8 @@ fn a_yield_that_does_not_match_its_continuation_is_named() {
              }}"
         );
         fs::write(folder.path().join("wrong.fir"), text).unwrap();
-        let outcome = fermata().args(["opt", "wrong.fir", "--passes", "abi,layout,split"]).current_dir(&folder).finish();
+        let outcome =
+            fermata().args(["opt", "wrong.fir", "--passes", "abi,layout,split"]).current_dir(&folder).finish();
         assert_eq!(outcome.status, 1);
         assert!(outcome.stderr.contains("wrong") && outcome.stderr.contains("suspend"), "{}", outcome.stderr);
     }
@@ -54,7 +59,10 @@ fn a_yield_that_does_not_match_its_continuation_is_named() {
 #[test]
 fn the_noop_coroutine_is_emitted_only_if_used() {
     let folder = tempfile::tempdir().unwrap();
-    for (program, frames) in [("fn twice(n: int) -> int { 2 * n }", 0), ("fn a() -> Waker { Waker::noop() }\nasync fn b() { await sleep(1); }", 1)] {
+    for (program, frames) in [
+        ("fn twice(n: int) -> int { 2 * n }", 0),
+        ("fn a() -> Waker { Waker::noop() }\nasync fn b() { await sleep(1); }", 1),
+    ] {
         fs::write(folder.path().join("noop.fm"), program).unwrap();
         let outcome = fermata().args(["emit", "split", "noop.fm"]).current_dir(&folder).finish();
         assert_eq!(outcome.stdout.matches("fn @noop.resume").count(), frames, "{}", outcome.stderr);

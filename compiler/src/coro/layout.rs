@@ -138,7 +138,13 @@ fn start_slots_in_new_blocks(function: &mut Function) {
 }
 
 /// What needs a field. At `-O0` that includes every variable with a suspend in its scope.
-fn fields<'a>(module: &Module, function: &Function, crossing: &'a Crossing, resident: &FxHashMap<Slot, Type>, options: &Options) -> Vec<Field<'a>> {
+fn fields<'a>(
+    module: &Module,
+    function: &Function,
+    crossing: &'a Crossing,
+    resident: &FxHashMap<Slot, Type>,
+    options: &Options,
+) -> Vec<Field<'a>> {
     let line = |site| module.user_site(site).map(|site| site.line);
     let mut lines: Vec<u32> =
         crossing.points.iter().filter_map(|&block| line(function.cfg().blocks[block].site)).collect();

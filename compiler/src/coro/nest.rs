@@ -165,9 +165,15 @@ impl Nester {
         function.coroutine.as_mut().expect("it is async").on_task_stack = true;
         let is_large = slot_bytes(function) > MAX_UNCHECKED_BYTES;
         let body = function.split_block(function.cfg().entry(), 0);
+        // The body gets parameters of its own, so that none of them is put into the frame before the check.
+        let params = Cursor::at_entry(function).params();
+        let fresh = params.iter().map(|&param| function.value_like(param)).collect();
+        Cursor::at_entry(function).data().params = fresh;
+        function.cfg_mut().blocks[body].params = params;
         let site = function.site;
         let mut out = Cursor { site, ..Cursor::at_entry(function) };
-        let hand_over = Terminator::TailCall(Callee::Direct(overflow), out.params()[..].into());
+        let args = out.params();
+        let hand_over = Terminator::TailCall(Callee::Direct(overflow), args[..].into());
 
         let (frame, room, task) = (out.word(Op::Frame, &[]), self.room(&mut out, Some(func)), running_task(&mut out));
         let (end, limit) = (out.add(frame, room), out.load(I64, task, TASK_STACK_LIMIT));
@@ -177,7 +183,7 @@ impl Nester {
             let is_low = out.call(self.native_stack_low, &[], &[I8])[0];
             out.rarely(is_low, |out| out.end(hand_over));
         }
-        out.jump(body, &[]);
+        out.jump(body, &args);
     }
 
     fn expand(&self, mut out: Cursor, caller: Func, call: Invoke, place: Place) {

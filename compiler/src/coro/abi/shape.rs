@@ -45,7 +45,8 @@ impl Shape<'_> {
                 if found == expected {
                     return Ok(());
                 }
-                let [found, expected] = [&found[..], expected].map(|types| types.iter().map(|ty| ty.word()).collect::<Vec<_>>().join(", "));
+                let [found, expected] =
+                    [&found[..], expected].map(|types| types.iter().map(|ty| ty.word()).collect::<Vec<_>>().join(", "));
                 let place = table::place(self.module, data.site);
                 Err(format!("the suspend in {block}{place} {verb} ({found}), but its continuation has ({expected})"))
             };

@@ -36,7 +36,8 @@ impl Abi for Switch {
 
     fn header(&self, shape: Shape) -> Vec<HeaderField> {
         let index = Index::new(shape.coroutine(), shape.points());
-        let mut header = vec![HeaderField::new("resume", RESUME as u32, 8), HeaderField::new("destroy", DESTROY as u32, 8)];
+        let mut header =
+            vec![HeaderField::new("resume", RESUME as u32, 8), HeaderField::new("destroy", DESTROY as u32, 8)];
         if index.offset > PROMISE {
             header.push(HeaderField::new("promise", PROMISE as u32, (index.offset - PROMISE) as u32));
         }
