@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
@@ -69,11 +70,18 @@ pub fn load_program(
     modules
 }
 
+/// For a small program this is most of the parsing, so the files are parsed side by side.
 fn load_prelude(sources: &mut Sources, errors: &mut Vec<Diagnostic>) -> Module {
+    let add = |&(name, text): &(&str, &'static str)| (sources.add(name.to_owned(), text.to_owned(), true), text);
+    let files: Vec<_> = crate::prelude::FILES.iter().map(add).collect();
+    let parse = |(file, text)| {
+        let mut errors = Vec::new();
+        (syntax::parse(file, text, &mut errors), errors)
+    };
     let mut prelude = Module::default();
-    for &(name, text) in crate::prelude::FILES {
-        let file = sources.add(name.to_owned(), text.to_owned(), true);
-        prelude.items.extend(syntax::parse(file, text, errors).items);
+    for (file, own_errors) in files.into_par_iter().map(parse).collect::<Vec<_>>() {
+        prelude.items.extend(file.items);
+        errors.extend(own_errors);
     }
     prelude
 }
