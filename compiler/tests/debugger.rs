@@ -130,7 +130,7 @@ fn shows_inlined_calls_in_optimised_code() {
 
 #[test]
 fn walks_the_stack_without_debug_information() {
-    check(&[], &["break 'fm.spin'", "run", "bt"], &["#0 ", "fm.spin", "#1 ", "fm.", "fm_main", " main "]);
+    check(&[], &["break fm::spin", "run", "bt"], &["#0 ", "fm::spin", "#1 ", "fm::", "fm_main", " main "]);
 }
 
 #[test]
@@ -172,7 +172,7 @@ fn callgrind_names_our_functions() {
         valgrind.current_dir(scratch.folder()).args(["--tool=callgrind", "--callgrind-out-file=profile"]);
         valgrind.arg(scratch.build(&["-g"])).succeeds();
         let profile = std::fs::read_to_string(scratch.path("profile")).unwrap();
-        assert!([") fm.spin\n", ") fm.serve", "main.fm\n"].iter().all(|name| profile.contains(name)));
+        assert!([") fm::spin\n", ") fm::serve", "main.fm\n"].iter().all(|name| profile.contains(name)));
     }
 }
 
@@ -190,5 +190,5 @@ fn perf_names_our_functions() {
     }
     scratch.build(&[]);
     assert_eq!(record(&["./main", "long"]).status, 0);
-    assert_in_order(&perf(&["report", "--stdio", "--no-children"]).stdout, &["fm.spin", "fm_main"]);
+    assert_in_order(&perf(&["report", "--stdio", "--no-children"]).stdout, &["fm::spin", "fm_main"]);
 }

@@ -33,7 +33,7 @@ fn objects_for_both_targets_need_no_tools_and_are_reproducible() {
         let global: Vec<_> = functions.iter().filter(|s| s.is_global()).map(|s| s.name().unwrap()).collect();
         assert_eq!(global, ["main"]);
         // Under its own name, `read` would be taken for the C library's.
-        assert!(file.symbol_by_name("fm.read").is_some() && file.symbol_by_name("fm.unused").is_none());
+        assert!(file.symbol_by_name("fm::read").is_some() && file.symbol_by_name("fm::unused").is_none());
         assert!(file.section_by_name(".eh_frame").is_some());
     }
 }

@@ -64,6 +64,10 @@ impl<'a> Builder<'a> {
         self.cursor.goto_bottom(block);
     }
 
+    pub fn is_in_cold_block(&self) -> bool {
+        self.cursor.current_block().is_some_and(|block| self.cursor.func.layout.is_cold(block))
+    }
+
     pub fn new_slot(&mut self, size: u32) -> clif::StackSlot {
         self.cursor.func.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, size, 3))
     }

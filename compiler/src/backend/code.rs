@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::builder::Builder;
 use super::symbol::{self, Symbol};
 use super::translate::{self, Slots};
+use super::untie::untie_arguments;
 use super::{Target, glue};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Func, Module, Site};
@@ -22,7 +23,10 @@ pub struct Compiler<'a> {
     pub module: &'a Module,
     pub options: &'a Options,
     pub target: Target,
+    /// Makes machine code, and optimises nothing.
     pub isa: OwnedTargetIsa,
+    /// Runs Cranelift's optimiser, as a step of its own so that [`untie_arguments`] can follow it.
+    optimizer: Option<OwnedTargetIsa>,
     coroutines: SecondaryMap<Func, Option<usize>>,
 }
 
@@ -50,7 +54,8 @@ impl<'a> Compiler<'a> {
         for (index, table) in module.tables.iter().enumerate() {
             table.pieces.iter().for_each(|&piece| coroutines[piece] = Some(index));
         }
-        Compiler { module, options, target, isa: target.isa(options), coroutines }
+        let optimizer = options.optimize.then(|| target.isa(true, options.verify));
+        Compiler { module, options, target, isa: target.isa(false, options.verify), optimizer, coroutines }
     }
 
     pub fn coroutine_of(&self, func: Func) -> Option<usize> {
@@ -100,6 +105,12 @@ impl<'a> Compiler<'a> {
     fn compile(&self, context: &mut Context, symbol: Symbol) -> Result<Code, Diagnostic> {
         context.clear();
         let (symbols, slots) = self.write(symbol, &mut context.func);
+        if let Some(optimizer) = &self.optimizer {
+            context
+                .optimize(&**optimizer, &mut ControlPlane::default())
+                .map_err(|error| self.explain(symbol, error))?;
+            untie_arguments(context);
+        }
         context.compile(&*self.isa, &mut ControlPlane::default()).map_err(|error| self.explain(symbol, error.inner))?;
         let compiled = context.take_compiled_code().expect("it was just compiled");
         let relocations = compiled.buffer.relocs().iter().map(|relocation| {

@@ -13,6 +13,7 @@ mod symbol;
 mod builder;
 mod translate;
 mod glue;
+mod untie;
 mod code;
 mod elf;
 mod table;

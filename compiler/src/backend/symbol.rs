@@ -83,21 +83,21 @@ impl Symbol {
         }
     }
 
-    /// Its name in the symbol table. Our own start with `fm.`, and no C name has a dot.
+    /// Its name in the symbol table. Our own start with `fm::`, which no C name can.
     pub fn name(self, module: &Module) -> String {
         if let Some(name) = self.c_name(module) {
             return name.to_owned();
         }
         let name = |func: Func| &module.functions[func].name;
         match self {
-            Symbol::Function(func) => format!("fm.{}", name(func)),
-            Symbol::Glue(Glue::FromC(func)) => format!("fm.{}.from_c", name(func)),
-            Symbol::Glue(Glue::ToC(func)) => format!("fm.{}.to_c", name(func)),
-            Symbol::Glue(Glue::Preserving(func)) => format!("fm.{}.stub", name(func)),
-            Symbol::Glue(Glue::PreservingRetain) => "fm.retain.stub".to_owned(),
-            Symbol::Glue(Glue::PreservingRelease(drop)) => format!("fm.{}.release.stub", name(drop)),
-            Symbol::Data(data) => format!("fm.data.{}", data.index()),
-            Symbol::Program => "fm.data.program".to_owned(),
+            Symbol::Function(func) => format!("fm::{}", name(func)),
+            Symbol::Glue(Glue::FromC(func)) => format!("fm::{}.from_c", name(func)),
+            Symbol::Glue(Glue::ToC(func)) => format!("fm::{}.to_c", name(func)),
+            Symbol::Glue(Glue::Preserving(func)) => format!("fm::{}.stub", name(func)),
+            Symbol::Glue(Glue::PreservingRetain) => "fm::retain.stub".to_owned(),
+            Symbol::Glue(Glue::PreservingRelease(drop)) => format!("fm::{}.release.stub", name(drop)),
+            Symbol::Data(data) => format!("fm::data.{}", data.index()),
+            Symbol::Program => "fm::data.program".to_owned(),
             Symbol::Glue(Glue::Main) | Symbol::Runtime(_) => unreachable!("these have C names"),
         }
     }

@@ -9,7 +9,6 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
 use crate::diagnostic::Diagnostic;
-use crate::pipeline::Options;
 
 /// Linux with glibc on one of two architectures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,11 +101,11 @@ impl Target {
     }
 
     /// Cranelift's code generator. It never looks at this machine, so every host makes the same code.
-    pub(super) fn isa(self, options: &Options) -> OwnedTargetIsa {
+    pub(super) fn isa(self, optimize: bool, verify: bool) -> OwnedTargetIsa {
         let mut shared = settings::builder();
         for (name, value) in [
-            ("opt_level", if options.optimize { "speed" } else { "none" }),
-            ("enable_verifier", if options.verify { "true" } else { "false" }),
+            ("opt_level", if optimize { "speed" } else { "none" }),
+            ("enable_verifier", if verify { "true" } else { "false" }),
             // Every symbol is declared as near, which gives pc-relative code. `is_pic` would add a detour by the GOT.
             ("is_pic", "false"),
             ("preserve_frame_pointers", "true"),

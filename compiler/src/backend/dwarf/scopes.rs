@@ -7,19 +7,21 @@ use cranelift_codegen::gimli;
 use cranelift_codegen::gimli::write::{AttributeValue, Expression, Range, RangeList, UnitEntryId};
 use cranelift_codegen::ir::StackSlot;
 use indexmap::IndexMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::lines::{Span, user_sites};
 use super::types::Key;
 use super::{Subject, Unit};
 use crate::backend::code::Code;
-use crate::ir::{Site, Variable};
+use crate::ir::Site;
 
 /// Each variable opens a block inside that of the one before. Past this depth they share one.
 const DEEPEST_BLOCK: usize = 100;
 
 struct Local<'a> {
-    variable: &'a Variable,
+    name: &'a str,
+    ty: &'a str,
+    site: Site,
     location: Expression,
     first_line: u32,
     last_line: u32,
@@ -48,7 +50,7 @@ impl<'a> Unit<'a> {
             }
             let mut parent = blocks.last().expect("the function's own scope never ends").0;
             // In `let x = x + 1`, `x` is still the old one.
-            let shadows = !names.insert(&local.variable.name);
+            let shadows = !names.insert(local.name);
             let is_parameter = local.first_line == first_line && !shadows;
             if !is_parameter && blocks.len() <= DEEPEST_BLOCK {
                 let from = spans.partition_point(|span| self.outer_line(span) < local.first_line + u32::from(shadows));
@@ -61,9 +63,9 @@ impl<'a> Unit<'a> {
                 blocks.push((parent, local.last_line));
             }
             let tag = if is_parameter { gimli::DW_TAG_formal_parameter } else { gimli::DW_TAG_variable };
-            let entry = self.add_named(parent, tag, &local.variable.name);
-            self.set_type(entry, Key::Variable(&local.variable.ty));
-            self.set_declaration(entry, local.variable.site);
+            let entry = self.add_named(parent, tag, local.name);
+            self.set_type(entry, Key::Variable(local.ty));
+            self.set_declaration(entry, Some(local.site));
             self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(local.location));
         }
     }
@@ -71,30 +73,33 @@ impl<'a> Unit<'a> {
     /// The function's own variables that have a place in memory, in the order of the source.
     fn locals(&self, subject: &Subject<'a>) -> Vec<Local<'a>> {
         let (function, code) = (subject.function, subject.code);
-        let mut locations: FxHashMap<(&str, Option<Site>), Expression> = FxHashMap::default();
-        for (slot, data) in &function.slots {
-            if let (Some(variable), Some(slot)) = (data.variable, code.slots.variables[slot].expand()) {
-                let variable = &function.variables[variable];
-                locations.insert((&variable.name, variable.site), on_stack(code, slot));
-            }
-        }
-        if let (Some(coroutine), Some(frame)) = (code.coroutine, code.slots.frame) {
-            for field in self.module.tables[coroutine].fields.iter().filter(|field| field.scalar.is_none()) {
-                let mut location = on_stack(code, frame);
-                location.op_deref();
-                location.op_plus_uconst(field.offset.into());
-                locations.insert((&field.name, field.defined), location);
-            }
-        }
-        let locals = function.variables.values().filter_map(|variable| {
-            let site = Some(&self.module.sites[variable.site?]).filter(|site| !site.is_library)?;
-            let location = locations.remove(&(variable.name.as_str(), variable.site))?;
-            let last_line = self.module.scope_ends.get(&variable.site?).copied().unwrap_or(u32::MAX);
-            Some((site.column, Local { variable, location, first_line: site.line, last_line }))
+        let on_the_stack = function.slots.iter().filter_map(|(slot, data)| {
+            let variable = &function.variables[data.variable?];
+            self.local(
+                &variable.name,
+                &variable.ty,
+                variable.site?,
+                on_stack(code, code.slots.variables[slot].expand()?),
+            )
         });
-        let mut locals: Vec<_> = locals.collect();
-        locals.sort_by_key(|(column, local)| (local.first_line, *column));
-        locals.into_iter().map(|(_, local)| local).collect()
+        let fields = code.coroutine.into_iter().flat_map(|coroutine| &self.module.tables[coroutine].fields);
+        // A scalar field is only a copy that is saved at a suspend, and only variables have source types.
+        let fields = fields.filter(|field| field.scalar.is_none() && self.module.shapes.contains_key(&field.ty));
+        let in_the_frame = fields.filter_map(|field| {
+            let mut location = on_stack(code, code.slots.frame?);
+            location.op_deref();
+            location.op_plus_uconst(field.offset.into());
+            self.local(&field.name, &field.ty, field.defined?, location)
+        });
+        let mut locals: Vec<_> = on_the_stack.chain(in_the_frame).collect();
+        locals.sort_by_key(|local| (local.first_line, self.module.sites[local.site].column));
+        locals
+    }
+
+    fn local(&self, name: &'a str, ty: &'a str, site: Site, location: Expression) -> Option<Local<'a>> {
+        let data = &self.module.sites[site];
+        let last_line = self.module.scope_ends.get(&site).copied().unwrap_or(u32::MAX);
+        (!data.is_library).then_some(Local { name, ty, site, location, first_line: data.line, last_line })
     }
 
     /// The line of the function itself that a span's code stands for.

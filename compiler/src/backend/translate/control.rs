@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::{Heat, Translator};
 use crate::backend::builder::{Values, machine_results, tail_signature};
 use crate::backend::symbol::{Glue, Symbol, is_imported};
-use crate::ir::{Block, Callee, Func, Invoke, Signature, Target, Terminator, Type};
+use crate::ir::{Block, Callee, Func, Invoke, Signature, Target, Terminator, Type, Value};
 
 /// Up to here, comparing is quicker than a jump through a table.
 const MOST_TARGETS_COMPARED: usize = 4;
@@ -25,18 +25,29 @@ type Edge = (clif::Block, SmallVec<[BlockArg; 6]>);
 impl<'a> Translator<'a, '_> {
     pub(super) fn terminator(&mut self, terminator: &Terminator) {
         match terminator {
-            Terminator::Jump(target) => self.jump(self.edge(target)),
+            Terminator::Jump(target) => {
+                let edge = self.edge(target);
+                self.jump(edge);
+            }
             Terminator::Branch(condition, [yes, no]) => {
-                self.branch(self.value(*condition), self.edge(yes), self.edge(no))
+                let (condition, yes, no) = (self.value(*condition), self.edge(yes), self.edge(no));
+                self.branch(condition, yes, no);
             }
-            Terminator::Switch(index, targets) => self.switch(self.value(*index), targets),
+            Terminator::Switch(index, targets) => self.switch(*index, targets),
             Terminator::Invoke(invoke) => self.invoke(invoke),
-            Terminator::Return(results) => self.leave(Outcome { error: None, results: self.all(results) }),
-            Terminator::Throw(error) => {
-                let results = self.function.signature.results.iter().map(|&ty| self.out.constant(ty, 0)).collect();
-                self.leave(Outcome { error: Some(self.value(*error)), results });
+            Terminator::Return(results) => {
+                let results = self.all(results);
+                self.leave(Outcome { error: None, results });
             }
-            Terminator::TailCall(callee, args) => self.tail_call(callee, &self.all(args)),
+            Terminator::Throw(error) => {
+                let error = Some(self.value(*error));
+                let results = self.function.signature.results.iter().map(|&ty| self.out.constant(ty, 0)).collect();
+                self.leave(Outcome { error, results });
+            }
+            Terminator::TailCall(callee, args) => {
+                let args = self.all(args);
+                self.tail_call(callee, &args);
+            }
             Terminator::Unreachable => {
                 self.out.ins().trap(TrapCode::unwrap_user(1));
             }
@@ -46,8 +57,9 @@ impl<'a> Translator<'a, '_> {
         }
     }
 
-    fn edge(&self, target: &Target) -> Edge {
-        self.edge_to(target.block, &self.all(&target.args))
+    fn edge(&mut self, target: &Target) -> Edge {
+        let args = self.all(&target.args);
+        self.edge_to(target.block, &args)
     }
 
     fn edge_to(&self, block: Block, args: &[clif::Value]) -> Edge {
@@ -58,33 +70,48 @@ impl<'a> Translator<'a, '_> {
         self.out.ins().jump(block, &args);
     }
 
-    fn branch(&mut self, condition: clif::Value, yes: Edge, no: Edge) {
+    pub(super) fn branch(&mut self, condition: clif::Value, yes: Edge, no: Edge) {
+        // Cranelift puts the moves of an edge in a block that is as hot as its target. On the way back from a cold
+        // block, that would lie in the middle of the hot code, so such an edge gets a cold block of its own.
+        let mut detours = Vec::new();
+        let [yes, no] = [yes, no].map(|edge| {
+            if !self.out.is_in_cold_block() || self.out.cursor.func.layout.is_cold(edge.0) {
+                return edge;
+            }
+            let detour = self.out.new_block(true);
+            detours.push((detour, edge));
+            (detour, SmallVec::new())
+        });
         self.out.ins().brif(condition, yes.0, &yes.1, no.0, &no.1);
+        for (detour, edge) in detours {
+            self.out.start_block(detour);
+            self.jump(edge);
+        }
     }
 
-    fn switch(&mut self, index: clif::Value, targets: &[Target]) {
-        let (last, others) = targets.split_last().expect("the index is in range");
+    fn switch(&mut self, index: Value, targets: &[Target]) {
+        let index = self.value(index);
+        let mut edges: Vec<Edge> = targets.iter().map(|target| self.edge(target)).collect();
+        let last = edges.pop().expect("the index is in range");
         if targets.len() <= MOST_TARGETS_COMPARED {
-            for (number, target) in others.iter().enumerate() {
-                let next = self.out.new_block(self.heat[self.block] == Heat::Cold);
+            for (number, edge) in edges.into_iter().enumerate() {
+                let next = self.out.new_block(self.heat[self.block].is_cold());
                 let is_chosen = self.out.ins().icmp_imm_s(IntCC::Equal, index, number as i64);
-                self.branch(is_chosen, self.edge(target), (next, SmallVec::new()));
+                self.branch(is_chosen, edge, (next, SmallVec::new()));
                 self.out.start_block(next);
             }
-            return self.jump(self.edge(last));
+            return self.jump(last);
         }
-        let mut entry = |target| {
-            let (block, args) = self.edge(target);
-            self.out.cursor.func.dfg.block_call(block, &args)
-        };
-        let table = clif::JumpTableData::new(entry(last), &others.iter().map(entry).collect::<Vec<_>>());
+        let mut entry = |(block, args): Edge| self.out.cursor.func.dfg.block_call(block, &args);
+        let table = clif::JumpTableData::new(entry(last), &edges.into_iter().map(entry).collect::<Vec<_>>());
         let table = self.out.cursor.func.create_jump_table(table);
         let index = self.out.ins().ireduce(I32, index);
         self.out.ins().br_table(index, table);
     }
 
     fn invoke(&mut self, invoke: &Invoke) {
-        let outcome = self.call(&invoke.callee, &self.all(&invoke.args));
+        let args = self.all(&invoke.args);
+        let outcome = self.call(&invoke.callee, &args);
         let normal = self.edge_to(invoke.normal, &outcome.results);
         match outcome.error.zip(invoke.error) {
             Some((error, block)) => self.branch(error, self.edge_to(block, &[error]), normal),
@@ -120,7 +147,7 @@ impl<'a> Translator<'a, '_> {
 
     pub(super) fn call(&mut self, callee: &Callee, args: &[clif::Value]) -> Outcome {
         let mut results = match callee {
-            &Callee::Direct(func) if self.out.module.functions[func].is_cold && self.keeps_registers() => {
+            &Callee::Direct(func) if self.out.module.functions[func].is_cold && self.is_on_sidetrack() => {
                 self.call_through_stub(func, args)
             }
             &Callee::Direct(func) => self.out.call(Symbol::Function(func), args),
@@ -133,16 +160,8 @@ impl<'a> Translator<'a, '_> {
         Outcome { error: self.signature(callee).throws.then(|| results.remove(0)), results }
     }
 
-    /// Whether a slow path from this block should go through a stub that saves every register.
-    ///
-    /// Cranelift's register allocator does not know that a block is cold. An ordinary call there makes it keep values
-    /// on the stack, or in registers that must be saved on entry, and the hot path pays for that.
-    pub(super) fn keeps_registers(&self) -> bool {
-        let never_returns = self.function.cfg().blocks[self.block].terminator == Terminator::Unreachable;
-        self.compiler.options.optimize
-            && !self.function.is_cold
-            && !never_returns
-            && self.heat[self.block] != Heat::Normal
+    pub(super) fn is_on_sidetrack(&self) -> bool {
+        self.compiler.options.optimize && !self.function.is_cold && self.heat[self.block] == Heat::Sidetrack
     }
 
     fn call_through_stub(&mut self, func: Func, args: &[clif::Value]) -> Values {

@@ -8,11 +8,12 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
 use fermata_runtime::layout::COUNT;
+use smallvec::SmallVec;
 
 use super::{Heat, Translator};
 use crate::backend::Target;
 use crate::backend::symbol::{Glue, Runtime, Symbol};
-use crate::ir::{Func, Memory, Type};
+use crate::ir::{Func, Memory, Type, Value};
 
 // The atomic instruction has no room for an offset.
 const _: () = assert!(COUNT == 0);
@@ -25,7 +26,7 @@ impl Translator<'_, '_> {
         }
         let (count, done) = self.change_plain_count(object, 1);
         let atomic = self.out.new_block(true);
-        self.out.ins().brif(count, atomic, &[], done, &[]);
+        self.branch(count, (atomic, SmallVec::new()), (done, SmallVec::new()));
         self.out.start_block(atomic);
         if self.compiler.target == Target::X86_64 {
             // An atomic count is negative.
@@ -39,18 +40,20 @@ impl Translator<'_, '_> {
         self.out.start_block(done);
     }
 
-    pub(super) fn release(&mut self, object: clif::Value, drop: Func) {
-        if !self.compiler.options.optimize || self.heat[self.block] == Heat::Cold {
-            return self.release_slowly(object, drop);
+    pub(super) fn release(&mut self, value: Value, drop: Func) {
+        let (object, heat) = (self.value(value), self.heat[self.block]);
+        if !self.compiler.options.optimize || heat.is_cold() {
+            return self.release_slowly(object, drop, self.is_on_sidetrack());
         }
         let (_, done) = self.change_plain_count(object, -1);
-        self.release_slowly(object, drop);
+        // The last release is no rare thing, and a stub would double its cost. It is rare for a copy made just before.
+        self.release_slowly(object, drop, heat == Heat::TightLoop && self.retained.contains(&value));
         self.out.ins().jump(done, &[]);
         self.out.start_block(done);
     }
 
-    fn release_slowly(&mut self, object: clif::Value, drop: Func) {
-        if self.keeps_registers() {
+    fn release_slowly(&mut self, object: clif::Value, drop: Func, keeps_registers: bool) {
+        if keeps_registers {
             self.out.call(Symbol::Glue(Glue::PreservingRelease(drop)), &[object]);
         } else {
             self.out.call_release(object, drop);
@@ -60,7 +63,7 @@ impl Translator<'_, '_> {
     /// Adds `change` to a count that is positive and stays so, and goes on in a cold block for any other.
     /// Gives the count, and the block in which both ways meet.
     fn change_plain_count(&mut self, object: clif::Value, change: i64) -> (clif::Value, clif::Block) {
-        let is_cold = self.heat[self.block] == Heat::Cold;
+        let is_cold = self.heat[self.block].is_cold();
         let [plain, other, done] = [is_cold, true, is_cold].map(|is_cold| self.out.new_block(is_cold));
         let count = self.load(Type::I64, Memory::Count, object, 0);
         let is_plain = self.out.ins().icmp_imm_s(IntCC::SignedGreaterThan, count, (-change).max(0));

@@ -22,8 +22,9 @@ impl Translator<'_, '_> {
             Op::Spill(offset) => self.store(Memory::Any, args[0], offset as i32, args[1]),
             Op::Copy(size) => self.copy(args[0], args[1], size),
             Op::SlotStart(_) | Op::Touch => {}
+            Op::Worker => _ = self.workers.insert(inst.results[0]),
             Op::Retain => self.retain(args[0]),
-            Op::Release(drop) => self.release(args[0], drop),
+            Op::Release(drop) => self.release(inst.args[0], drop),
             Op::Call(ref callee) => return self.call(callee, &args).results,
             _ => return smallvec![self.compute(inst, &args)],
         }
@@ -46,7 +47,6 @@ impl Translator<'_, '_> {
             }
             Op::DataAddress(data) => self.out.address(Symbol::Data(data)),
             Op::FunctionAddress(func) => self.out.address(Symbol::address_of(self.out.module, func)),
-            Op::Worker => self.out.worker(),
             Op::StackPointer => self.out.ins().get_stack_pointer(I64),
             Op::Load { offset, class } => self.load(ty, class, args[0], offset),
             Op::Reload(offset) => self.load(ty, Memory::Any, args[0], offset as i32),

@@ -16,11 +16,12 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use rustc_hash::FxHashSet;
 
 use super::builder::{Builder, Values, machine_type};
 use super::code::Compiler;
-use crate::ir::{Block, Func, Function, Memory, Op, Site, Slot, Value};
+use crate::ir::{Block, Func, Function, Inst, Memory, Op, Site, Slot, Value};
 use heat::Heat;
 
 /// The stack slots that a debugger may look at.
@@ -43,6 +44,8 @@ pub fn translate(compiler: &Compiler, func: Func, out: &mut Builder, params: &[c
         block: cfg.entry(),
         blocks: SecondaryMap::new(),
         values: SecondaryMap::new(),
+        retained: insts(function).filter(|inst| inst.op == Op::Retain).map(|inst| inst.args[0]).collect(),
+        workers: EntitySet::new(),
         slots: Slots::default(),
         scratch: None,
         has_alias_regions: compiler.options.optimize && !reads_raw_memory(function),
@@ -67,6 +70,10 @@ struct Translator<'a, 'b> {
     block: Block,
     blocks: SecondaryMap<Block, PackedOption<clif::Block>>,
     values: SecondaryMap<Value, PackedOption<clif::Value>>,
+    /// The objects that the function retains somewhere.
+    retained: FxHashSet<Value>,
+    /// The results of [`Op::Worker`].
+    workers: EntitySet<Value>,
     slots: Slots,
     /// Memory for values that are stored and loaded again at once.
     scratch: Option<clif::StackSlot>,
@@ -75,7 +82,7 @@ struct Translator<'a, 'b> {
 
 impl Translator<'_, '_> {
     fn declare(&mut self, block: Block) {
-        let declared = self.out.new_block(self.heat[block] == Heat::Cold);
+        let declared = self.out.new_block(self.heat[block].is_cold());
         self.blocks[block] = declared.into();
         for &param in &self.function.cfg().blocks[block].params {
             let ty = machine_type(self.function.values[param]);
@@ -110,11 +117,15 @@ impl Translator<'_, '_> {
         }
     }
 
-    fn value(&self, value: Value) -> clif::Value {
+    fn value(&mut self, value: Value) -> clif::Value {
+        // Read afresh at each use, the worker never takes up a second register.
+        if self.workers.contains(value) {
+            return self.out.worker();
+        }
         self.values[value].expect("a definition dominates its uses")
     }
 
-    fn all(&self, values: &[Value]) -> Values {
+    fn all(&mut self, values: &[Value]) -> Values {
         values.iter().map(|&value| self.value(value)).collect()
     }
 
@@ -147,11 +158,14 @@ impl Translator<'_, '_> {
     }
 }
 
+fn insts(function: &Function) -> impl Iterator<Item = &Inst> {
+    function.cfg().blocks.values().flat_map(|block| &block.insts)
+}
+
 /// To Cranelift a store without a region may change anything, but a load without one misses the stores that have one.
 /// So memory classes can be regions only in a function with no load of class `Any`.
 fn reads_raw_memory(function: &Function) -> bool {
-    let mut insts = function.cfg().blocks.values().flat_map(|block| &block.insts);
-    insts.any(|inst| matches!(inst.op, Op::Load { class: Memory::Any, .. } | Op::Reload(_) | Op::Copy(_)))
+    insts(function).any(|inst| matches!(inst.op, Op::Load { class: Memory::Any, .. } | Op::Reload(_) | Op::Copy(_)))
 }
 
 /// The site that [`Translator::set_site`] gave to an instruction.
