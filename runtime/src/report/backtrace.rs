@@ -23,10 +23,13 @@ impl Backtrace {
     /// The native calls of the running task.
     pub(super) fn of_calls(symbols: &Symbols, return_addresses: impl Iterator<Item = usize>) -> Backtrace {
         let mut backtrace = Backtrace::default();
-        // The byte before a return address is part of the call.
-        for (id, offset) in return_addresses.filter_map(|address| symbols.function_at(address.wrapping_sub(1))) {
+        for (depth, address) in return_addresses.enumerate() {
+            // The byte before a return address is part of the call.
+            let Some((id, offset)) = symbols.function_at(address.wrapping_sub(1)) else { continue };
             let function = &symbols.table[id];
-            backtrace.push(symbols, symbols.coroutine_of(function), function.site_at(offset).or(function.site));
+            // A fault may be in a prologue, which has no site. A call without one was written by the compiler.
+            let site = function.site_at(offset).or(function.site.filter(|_| depth == 0));
+            backtrace.push(symbols, symbols.coroutine_of(function), site);
             if symbols.continues_task(id) {
                 break;
             }
