@@ -51,6 +51,10 @@ pub fn run(function: &mut Function, module: &Module) {
 
 /// Marks the first arm of `if i % 1000 == 0` and of `if i & 1023 == 0`.
 fn mark_periodic_branches(function: &mut Function) {
+    let mut insts = function.cfg().blocks.values().flat_map(|data| &data.insts);
+    if !insts.any(|inst| matches!(inst.op, Op::Binary(BinaryOp::And | BinaryOp::Rem))) {
+        return;
+    }
     let definitions = Definitions::new(function);
     let is_remainder = |value: Value| {
         let mask = definitions.with_constant(BinaryOp::And, value).map(|(_, mask)| mask.wrapping_add(1));

@@ -26,21 +26,15 @@ pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Tells whether a block lost a parameter or became empty, which gives other passes something to do.
-pub fn run(function: &mut Function) -> bool {
+pub fn run(function: &mut Function) {
     let is_live = live_values(function);
     let cfg = function.cfg_mut();
-    let (mut has_dead_params, mut has_emptied) = (false, false);
     for data in cfg.blocks.values_mut() {
-        let was_empty = data.insts.is_empty();
         data.insts.retain(|inst| inst.op.has_effect() || inst.results.iter().any(|&result| is_live[result]));
-        has_emptied |= data.insts.is_empty() && !was_empty;
-        has_dead_params |= data.params.iter().any(|&param| !is_live[param]);
     }
-    if has_dead_params {
+    if cfg.blocks.values().flat_map(|data| &data.params).any(|&param| !is_live[param]) {
         drop_params(cfg, |param| !is_live[param]);
     }
-    has_dead_params || has_emptied
 }
 
 fn live_values(function: &Function) -> SecondaryMap<Value, bool> {

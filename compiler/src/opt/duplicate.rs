@@ -4,9 +4,9 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::analysis::defining_blocks;
+use super::analysis::{Definitions, defining_blocks};
 use super::{promote, prune, ssa};
-use crate::ir::{Block, BlockData, Function, Op, Slot, Target, Terminator, Value};
+use crate::ir::{Block, BlockData, Function, Inst, Op, Slot, Target, Terminator, Value};
 
 /// Suspend points and the making of coroutines keep their identity, and a bare successor has only one predecessor.
 pub fn can_copy(data: &BlockData) -> bool {
@@ -24,11 +24,28 @@ impl<'a> Duplicator<'a> {
     pub fn new(function: &'a mut Function, blocks: impl IntoIterator<Item = Block>) -> Self {
         let mut is_copied = SecondaryMap::<Block, bool>::new();
         blocks.into_iter().for_each(|block| is_copied[block] = true);
-        let homes = defining_blocks(function);
+        let (homes, definitions) = (defining_blocks(function), Definitions::new(function));
         let mut shared = Vec::new();
-        for (block, data) in &function.cfg().blocks {
-            let uses = data.insts.iter().flat_map(|inst| inst.args.iter().copied()).chain(data.terminator.uses());
-            shared.extend(uses.filter(|&value| homes[value].is_some_and(|home| home != block && is_copied[home])));
+        for block in function.cfg().blocks.keys() {
+            let mut data = std::mem::take(&mut function.cfg_mut().blocks[block]);
+            let mut literals = Vec::new();
+            let mut localise = |value: Value| {
+                if homes[value].is_none_or(|home| home == block || !is_copied[home]) {
+                    return value;
+                }
+                // A constant is simply made again where it is used.
+                let Some(op) = definitions.get(value).literal() else {
+                    shared.push(value);
+                    return value;
+                };
+                let local = function.value_like(value);
+                literals.push(Inst::new(&[local], op, &[], None));
+                local
+            };
+            data.insts.iter_mut().flat_map(|inst| &mut inst.args).for_each(|arg| *arg = localise(*arg));
+            data.terminator.map_uses(localise);
+            data.insts.splice(0..0, literals);
+            function.cfg_mut().blocks[block] = data;
         }
         let first_slot = function.slots.next_key();
         ssa::demote(function, &shared);

@@ -11,60 +11,66 @@ use cranelift_entity::SecondaryMap;
 use super::analysis::{edge_counts, use_counts};
 use super::edit::{Replacements, move_suspend_points};
 use super::prune;
-use crate::ir::{Block, Function, Target, Terminator, Value};
+use crate::ir::{Block, BlockData, Function, Target, Terminator, Value};
 
-/// Leaves the function pruned. Tells whether anything changed.
+/// The function must be pruned, and stays so. Tells whether a branch turned out to go only one way.
 pub fn run(function: &mut Function) -> bool {
-    prune::run(function);
-    let forwarded = skip_empty_blocks(function);
-    if forwarded {
+    let Skipped { blocks, branches } = skip_empty_blocks(function);
+    if blocks {
         prune::run(function);
     }
-    let merged = absorb_successors(function);
-    if merged {
+    if absorb_successors(function) {
         prune::run(function);
     }
-    forwarded || merged
+    branches
 }
 
-fn skip_empty_blocks(function: &mut Function) -> bool {
-    let uses = use_counts(function);
+#[derive(Default)]
+struct Skipped {
+    blocks: bool,
+    branches: bool,
+}
+
+fn skip_empty_blocks(function: &mut Function) -> Skipped {
+    let only_jumps = |data: &BlockData| data.insts.is_empty() && matches!(data.terminator, Terminator::Jump(_));
+    let needs_uses = function.cfg().blocks.values().any(|data| only_jumps(data) && !data.params.is_empty());
+    let uses = if needs_uses { use_counts(function) } else { SecondaryMap::new() };
     let blocks = &mut function.cfg_mut().blocks;
-    let mut is_skipped = SecondaryMap::<Block, bool>::new();
-    let mut changed = false;
+    let mut is_empty = SecondaryMap::<Block, bool>::new();
+    let mut skipped = Skipped::default();
     // Successors first, so that a chain is skipped in one step. Back edges may have to wait for the next run.
     for block in blocks.keys().rev() {
         let data = &blocks[block];
-        // A parameter that later blocks read must stay defined on the way to them.
-        let passes_params_on = |target: &Target| {
-            data.params
-                .iter()
-                .all(|&param| target.args.iter().filter(|&&arg| arg == param).count() == uses[param] as usize)
-        };
-        is_skipped[block] = data.insts.is_empty()
-            && matches!(&data.terminator, Terminator::Jump(target) if target.block != block && passes_params_on(target));
+        if only_jumps(data) {
+            // A parameter that later blocks read must stay defined on the way to them.
+            let Target { block: next, args } = &data.terminator.targets()[0];
+            let is_only_passed_on =
+                |&param: &Value| args.iter().filter(|&&arg| arg == param).count() == uses[param] as usize;
+            is_empty[block] = *next != block && data.params.iter().all(is_only_passed_on);
+        }
 
-        let mut terminator = std::mem::take(&mut blocks[block].terminator);
-        for target in terminator.targets_mut() {
-            let skipped = &blocks[target.block];
-            if let (true, Terminator::Jump(next)) = (is_skipped[target.block], &skipped.terminator) {
-                let given = |arg: Value| {
-                    skipped.params.iter().position(|&param| param == arg).map_or(arg, |at| target.args[at])
-                };
-                *target = Target { block: next.block, args: next.args.iter().map(|&arg| given(arg)).collect() };
-                changed = true;
+        for index in 0..data.terminator.targets().len() {
+            let target = &blocks[block].terminator.targets()[index];
+            if is_empty[target.block] {
+                let BlockData { params, terminator, .. } = &blocks[target.block];
+                let given =
+                    |arg: Value| params.iter().position(|&param| param == arg).map_or(arg, |at| target.args[at]);
+                let next = &terminator.targets()[0];
+                let next = Target { block: next.block, args: next.args.iter().map(|&arg| given(arg)).collect() };
+                blocks[block].terminator.targets_mut()[index] = next;
+                skipped.blocks = true;
             }
         }
+        let terminator = &mut blocks[block].terminator;
         if let [first, rest @ ..] = terminator.targets()
             && !matches!(terminator, Terminator::Jump(_))
             && rest.iter().all(|target| target == first)
         {
-            terminator = Terminator::Jump(first.clone());
-            changed = true;
+            *terminator = Terminator::Jump(first.clone());
+            skipped.branches = true;
         }
-        blocks[block].terminator = terminator;
     }
-    changed
+    skipped
 }
 
 fn absorb_successors(function: &mut Function) -> bool {

@@ -12,16 +12,14 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use super::analysis::{Lists, immediate_dominators};
 use super::edit::{Replacements, drop_params};
-use super::prune;
 use crate::ir::{Function, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Node(u32);
 entity_impl!(Node);
 
-/// Leaves the function pruned. Tells whether a parameter was removed.
-pub fn run(function: &mut Function) -> bool {
-    prune::run(function);
+/// The function must be pruned.
+pub fn run(function: &mut Function) {
     let cfg = function.cfg();
     let mut values = PrimaryMap::<Node, Option<Value>>::new();
     let root = values.push(None);
@@ -33,7 +31,7 @@ pub fn run(function: &mut Function) -> bool {
         edges.extend(flows.map(|(&arg, &param)| (node(arg), node(param))));
     }
     if edges.is_empty() {
-        return false;
+        return;
     }
     let mut is_param = SecondaryMap::<Node, bool>::with_capacity(values.len());
     edges.iter().for_each(|&(_, param)| is_param[param] = true);
@@ -57,5 +55,4 @@ pub fn run(function: &mut Function) -> bool {
         drop_params(function.cfg_mut(), |param| is_redundant[param]);
         replacements.apply(function);
     }
-    changed
 }

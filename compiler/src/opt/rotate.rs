@@ -19,7 +19,6 @@ const MAX_TEST_SIZE: usize = 12;
 pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
     super::each_function(module, |function, module| {
         if run(function) {
-            merge::run(function);
             super::tidy::run(function, module, options);
         }
         if step_before_test(function) {

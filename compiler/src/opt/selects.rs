@@ -12,7 +12,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::analysis::{edge_counts, inst_size};
-use super::{merge, params};
+use super::{merge, params, prune};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{BinaryOp, Block, Cfg, Function, Inst, Module, Op, Target, Terminator, Type, UnaryOp, Value};
 use crate::pipeline::Options;
@@ -27,6 +27,7 @@ const MAX_NESTING: usize = 2;
 
 pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
     super::each_function(module, |function, module| {
+        prune::run(function);
         params::run(function);
         if (0..MAX_NESTING).take_while(|_| run(function)).count() > 0 {
             super::tidy::run(function, module, options);
@@ -42,6 +43,7 @@ fn run(function: &mut Function) -> bool {
         changed |= convert(function, &edges_into, block).is_some();
     }
     if changed {
+        prune::run(function);
         merge::run(function);
     }
     changed

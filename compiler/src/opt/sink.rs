@@ -12,7 +12,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::analysis::{Changes, Dominators, defining_blocks};
-use super::{dead_code, params};
+use super::{dead_code, params, prune};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, Function, Inst, Memory, Module, Op, Value};
 use crate::pipeline::Options;
@@ -24,6 +24,7 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
     super::each_function(module, |function, _| {
         // Before the split, moving a computation could keep its arguments alive across a suspend.
         if function.coroutine.is_none() {
+            prune::run(function);
             params::run(function);
             drop_unchanged_spills(function);
             sink(function);

@@ -7,21 +7,23 @@
 //! b3(v1): branch v1, b4, b5
 //! ```
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::analysis::{Definition, Definitions, Lists, function_size, inst_size, predecessors};
+use super::analysis::{Definition, Definitions, FUNCTION_ADDRESS_BITS, Lists, function_size, inst_size, predecessors};
 use super::duplicate::{Duplicator, can_copy};
 use super::{fold, prune};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, BlockData, Condition, Function, Inst, Module, Op, Terminator, Type, Value};
+use crate::ir::{BinaryOp, Block, BlockData, Condition, Function, Inst, Module, Op, Terminator, Type, Value};
 use crate::pipeline::Options;
 
 /// How much code may be copied to save a branch: in cold code, in hot code, and to take a state machine apart.
 const MAX_COLD_SIZE: usize = 4;
 const MAX_SIZE: usize = 16;
 const MAX_STATE_MACHINE_SIZE: usize = 64;
+/// A copied value may need a parameter in every block up to its last use. Lives of up to this many blocks are free.
+const SHORT_LIFE: usize = 64;
 const MAX_PATH_BLOCKS: usize = 12;
 /// Blocks with more instructions are not even looked through.
 const MAX_BLOCK_INSTS: usize = 256;
@@ -81,18 +83,45 @@ fn plan(function: &Function) -> Vec<((Block, usize), Path)> {
         known: FxHashMap::default(),
     };
     let mut budget = 4 * MAX_STATE_MACHINE_SIZE + function_size(function) / 2;
+    let mut life_budget = 16 * SHORT_LIFE + blocks.len();
+    let mut lives = None;
     let mut threads = Vec::new();
     for (from, data) in blocks {
         for (index, target) in data.terminator.targets().iter().enumerate() {
-            if walker.predecessors[target.block].len() > 1
-                && let Some((path, size)) = walker.follow(from, index).filter(|&(_, size)| size <= budget)
-            {
-                budget -= size;
+            if walker.predecessors[target.block].len() == 1 {
+                continue;
+            }
+            let Some((path, size)) = walker.follow(from, index) else { continue };
+            let lives = lives.get_or_insert_with(|| long_lives(function, &walker.definitions));
+            let life: usize = path.iter().map(|&(block, _)| lives[block]).sum();
+            // A test that is merely repeated is well predicted, and not worth much.
+            let is_repeat = target.args.iter().all(|&arg| walker.definitions.get(arg).literal().is_none());
+            if size <= budget && life <= if is_repeat { 0 } else { life_budget } {
+                (budget, life_budget) = (budget - size, life_budget - life);
                 threads.push(((from, index), path));
             }
         }
     }
     threads
+}
+
+/// For each block, how many blocks the long-lived values that it defines live for, in all.
+fn long_lives(function: &Function, definitions: &Definitions) -> SecondaryMap<Block, usize> {
+    let mut last_uses = SecondaryMap::<Value, usize>::with_capacity(function.values.len());
+    for (block, data) in &function.cfg().blocks {
+        let uses = data.insts.iter().flat_map(|inst| inst.args.iter().copied()).chain(data.terminator.uses());
+        uses.for_each(|value| last_uses[value] = block.index());
+    }
+    let mut lives = SecondaryMap::new();
+    for (block, data) in &function.cfg().blocks {
+        let defined = data.params.iter().chain(data.insts.iter().flat_map(|inst| &inst.results));
+        let computed = defined.filter(|&&value| definitions.get(value).literal().is_none());
+        lives[block] = computed
+            .map(|&value| last_uses[value].saturating_sub(block.index()))
+            .filter(|&life| life > SHORT_LIFE)
+            .sum();
+    }
+    lives
 }
 
 /// The least predictable thing that a parameter receives, directly or through other parameters.
@@ -115,7 +144,7 @@ fn sources(function: &Function, definitions: &Definitions) -> SecondaryMap<Value
     let mut worklist = Vec::new();
     for &(arg, param) in flows.iter().filter(|&&(arg, _)| !is_param[arg]) {
         match definitions.get(arg) {
-            Definition::Const(_) => {}
+            Definition::Const(_) | Definition::FunctionAddress(_) => {}
             Definition::Binary(..) => worklist.push((param, Source::Arithmetic)),
             _ => worklist.push((param, Source::Unknown)),
         }
@@ -135,6 +164,7 @@ fn sources(function: &Function, definitions: &Definitions) -> SecondaryMap<Value
 enum Known {
     Bits(i64),
     NotZero,
+    Function,
 }
 
 struct Walker<'a> {
@@ -238,7 +268,7 @@ impl Walker<'_> {
 
     /// Folds what it can of a block, and gives the size of the rest.
     fn execute(&mut self, data: &BlockData) -> usize {
-        let mut size = 0;
+        let mut size = data.params.len() / 8;
         for inst in data.insts.iter().filter(|inst| !inst.args.is_empty() || inst.op.has_effect()) {
             let folded = self.evaluate(inst);
             inst.results.iter().for_each(|&result| self.set(result, folded.map(Known::Bits)));
@@ -253,12 +283,19 @@ impl Walker<'_> {
         {
             return (self.constant(inst.args[1])? == 0).then_some((*relation == Condition::Ne).into());
         }
+        if let (Op::Binary(BinaryOp::And), Known::Function) = (&inst.op, self.get(first)?) {
+            return (self.constant(inst.args[1])? & FUNCTION_ADDRESS_BITS == 0).then_some(0);
+        }
         let args: SmallVec<[i64; 3]> = inst.args.iter().map(|&arg| self.constant(arg)).collect::<Option<_>>()?;
         fold::evaluate(&inst.op, self.function.values[first], &args)
     }
 
     fn get(&self, value: Value) -> Option<Known> {
-        self.definitions.constant(value).map(Known::Bits).or_else(|| self.known.get(&value).copied())
+        match self.definitions.get(value) {
+            Definition::Const(bits) => Some(Known::Bits(bits)),
+            Definition::FunctionAddress(_) => Some(Known::Function),
+            _ => self.known.get(&value).copied(),
+        }
     }
 
     fn constant(&self, value: Value) -> Option<i64> {

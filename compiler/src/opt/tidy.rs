@@ -30,15 +30,16 @@ pub(super) fn run(function: &mut Function, module: &Module, options: &Options) {
 
 /// Tells whether another round may find more.
 fn round(function: &mut Function, module: &Module, options: &Options) -> bool {
+    let mut changed = false;
     if options.enables("simplify") {
         params::run(function);
-        simplify::run(function, module);
+        changed |= simplify::run(function, module);
     }
-    let mut changed = promote::run(function, false);
     changed |= options.enables("constants") && constants::run(function);
     changed |= options.enables("number") && number::run(function, module);
     dead_code::remove_unread_slots(function);
     dead_code::run(function);
+    changed |= promote::run(function, false);
     changed |= merge::run(function);
     cold::run(function, module);
     changed |= options.enables("counts") && counts::run(function, module);

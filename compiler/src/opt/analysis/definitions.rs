@@ -4,6 +4,9 @@ use cranelift_entity::SecondaryMap;
 
 use crate::ir::{BinaryOp, Callee, Condition, Data, Func, Function, Inst, Memory, Op, Slot, UnaryOp, Value};
 
+/// The bits that can be set in the address of a function. The back end aligns functions to 16 bytes.
+pub const FUNCTION_ADDRESS_BITS: i64 = !15;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Definition {
     /// A parameter, or the result of any other instruction.
@@ -54,14 +57,20 @@ impl Definition {
     }
 }
 
-#[derive(Default)]
 pub struct Definitions(SecondaryMap<Value, Definition>);
 
 impl Definitions {
     pub fn new(function: &Function) -> Definitions {
-        let mut definitions = Definitions(SecondaryMap::with_capacity(function.values.len()));
+        let mut definitions = Definitions::with_capacity(function.values.len());
         function.cfg().blocks.values().flat_map(|data| &data.insts).for_each(|inst| definitions.record(inst));
         definitions
+    }
+
+    /// Knows nothing yet, for a pass that records definitions as it goes.
+    pub fn with_capacity(values: usize) -> Definitions {
+        let mut definitions = SecondaryMap::new();
+        definitions.resize(values);
+        Definitions(definitions)
     }
 
     pub fn record(&mut self, inst: &Inst) {
@@ -104,6 +113,7 @@ impl Definitions {
         let of = |operand: Value| if depth == 0 { -1 } else { self.possible_bits_within(operand, depth - 1) };
         match self.0[value] {
             Definition::Const(bits) => bits,
+            Definition::FunctionAddress(_) => FUNCTION_ADDRESS_BITS,
             Definition::Compare(..) => 1,
             Definition::Unary(UnaryOp::Extend | UnaryOp::Truncate, a) => of(a) & 0xff,
             Definition::Unary(UnaryOp::CountOnes | UnaryOp::TrailingZeros, _) => 0x7f,

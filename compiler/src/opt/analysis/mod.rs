@@ -9,7 +9,7 @@ mod loops;
 
 use cranelift_entity::SecondaryMap;
 
-pub(super) use definitions::{Definition, Definitions};
+pub(super) use definitions::{Definition, Definitions, FUNCTION_ADDRESS_BITS};
 pub use dominators::Dominators;
 pub(super) use dominators::immediate_dominators;
 pub(super) use effects::Changes;
@@ -66,7 +66,9 @@ pub(super) fn for_each_mention(function: &Function, mut visit: impl FnMut(Func))
     match &function.body {
         Body::Flat(cfg) => {
             for data in cfg.blocks.values() {
-                data.insts.iter().flat_map(|inst| inst.op.functions()).for_each(&mut visit);
+                for inst in data.insts.iter().filter(|inst| !matches!(inst.op, Op::Const(_) | Op::Binary(_))) {
+                    inst.op.functions().into_iter().for_each(&mut visit);
+                }
                 if let Some(&Callee::Direct(func)) = data.terminator.callee() {
                     visit(func);
                 }

@@ -19,9 +19,11 @@ use rustc_hash::FxHashMap;
 use self::graph::CallGraph;
 use self::policy::{Circumstances, Phase, Summary};
 use super::analysis::{Definition, Definitions, Dominators, Loops, for_each_mention};
-use super::{dead_functions, take_function, tidy};
+use super::{dead_functions, prune, take_function, tidy};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, Callee, CoroutineKind, Func, Function, Inlining, Invoke, Memory, Module, Op, Role, Terminator};
+use crate::ir::{
+    Block, BlockData, Callee, CoroutineKind, Func, Function, Inlining, Invoke, Memory, Module, Op, Role, Terminator,
+};
 use crate::pipeline::{Options, working_on};
 
 /// How often a function is looked at again, for the calls that inlining has made direct.
@@ -30,8 +32,14 @@ const UNROLLED_LEVELS: usize = 2;
 
 /// At `-O0`, or when disabled, this still inlines the functions that ask for it, and tidies every function.
 pub fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
+    tidy::pass(module, options)?;
+    again(module, options)
+}
+
+/// The same for functions that are tidy already.
+pub fn again(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
     run(module, options, Phase::BeforeSplit, options.enables("inline"));
-    Ok(())
+    dead_functions::pass(module, options)
 }
 
 /// After the split: inlines the functions with a role, such as the allocator's and the scheduler's fast paths.
@@ -85,33 +93,38 @@ struct Inliner<'a> {
     /// How many places name each function.
     mentions: SecondaryMap<Func, u32>,
     is_piece: SecondaryMap<Func, bool>,
+    is_untidy: SecondaryMap<Func, bool>,
 }
 
 fn run(module: &mut Module, options: &Options, phase: Phase, is_enabled: bool) {
-    let (is_live, _) = dead_functions::reachable(module);
     let CallGraph { levels, cycles } = CallGraph::new(module);
     let mut mentions = SecondaryMap::<Func, u32>::new();
-    for (func, function) in module.functions.iter().filter(|&(func, _)| is_live[func]) {
+    let mut summaries = SecondaryMap::new();
+    for (func, function) in &module.functions {
         for_each_mention(function, |named| mentions[named] += 1);
         mentions[func] += u32::from(function.export.is_some());
+        summaries[func] = function.is_flat().then(|| Summary::of(function, 0));
     }
     module.data.values().flat_map(|constant| &constant.functions).for_each(|&(_, named)| mentions[named] += 1);
     let mut is_piece = SecondaryMap::new();
     module.tables.iter().flat_map(|table| &table.pieces).for_each(|&piece| is_piece[piece] = true);
 
-    let mut inliner =
-        Inliner { module, options, phase, is_enabled, cycles, summaries: SecondaryMap::new(), mentions, is_piece };
-    inliner.tidy(&levels.concat());
-    for level in levels {
+    let is_untidy = is_piece.clone();
+    let mut inliner = Inliner { module, options, phase, is_enabled, cycles, summaries, mentions, is_piece, is_untidy };
+    for level in &levels {
         let mut unfinished = level.clone();
         for _ in 0..MAX_ROUNDS {
-            unfinished.retain(|&func| inliner.inline_into(func));
+            unfinished.retain(|&func| inliner.inline_into(func) && !inliner.put_off_tidying(func));
             inliner.tidy(&unfinished);
         }
         if is_enabled && phase == Phase::BeforeSplit {
-            inliner.unroll(&level);
+            inliner.unroll(level);
         }
     }
+    let (is_live, _) = dead_functions::reachable(inliner.module);
+    let untidy: Vec<Func> =
+        levels.into_iter().flatten().filter(|&func| inliner.is_untidy[func] && is_live[func]).collect();
+    inliner.tidy(&untidy);
 }
 
 impl Inliner<'_> {
@@ -121,13 +134,44 @@ impl Inliner<'_> {
         for &func in funcs {
             let depth = self.summaries[func].map_or(0, |summary| summary.depth);
             self.summaries[func] = Some(Summary::of(&self.module.functions[func], depth));
+            self.is_untidy[func] = false;
         }
+    }
+
+    /// A function with one use is likely to be inlined whatever its exact size, and is then tidied as a part of its
+    /// caller. Tidying it now as well would, in a chain of such functions, go over the same code at every level.
+    /// Tells whether it was put off.
+    fn put_off_tidying(&mut self, func: Func) -> bool {
+        let function = &self.module.functions[func];
+        let is_indirect = |callee: &Callee| matches!(callee, Callee::Indirect(_));
+        // Tidying could show what these call, or that an object need not be on the heap.
+        let may_reveal_calls = |data: &BlockData| {
+            data.terminator.callee().is_some_and(is_indirect)
+                || data.insts.iter().any(|inst| match &inst.op {
+                    Op::Call(Callee::Direct(callee)) => self.module.functions[*callee].role == Some(Role::Allocate),
+                    Op::Call(Callee::Indirect(_)) | Op::Create(_) => true,
+                    _ => false,
+                })
+        };
+        let is_put_off = self.mentions[func] == 1
+            && function.inlining == Inlining::Auto
+            && self.cycles[func].is_none()
+            && !function.cfg().blocks.values().any(may_reveal_calls);
+        if is_put_off {
+            let (depth, function) =
+                (self.summaries[func].map_or(0, |summary| summary.depth), &mut self.module.functions[func]);
+            prune::run(function);
+            self.summaries[func] = Some(Summary::of(function, depth));
+            self.is_untidy[func] = true;
+        }
+        is_put_off
     }
 
     /// The callee's summary, if the call can be inlined.
     fn candidate(&self, caller: &Function, call: &Call, callee: &Function) -> Option<Summary> {
         let is_awaited = call.index.is_none() && caller.cfg().blocks[call.block].terminator.is_suspend_point();
-        let summary = self.summaries[call.callee].filter(|_| !self.is_piece[call.callee])?;
+        let summary = self.summaries[call.callee]
+            .filter(|_| !self.is_piece[call.callee] || callee.inlining == Inlining::Always)?;
         policy::is_allowed(self.module, self.options, self.phase, callee, &summary, is_awaited).then_some(summary)
     }
 

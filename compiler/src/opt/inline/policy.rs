@@ -118,6 +118,10 @@ pub fn is_worthwhile(
     if call.is_in_task_root && call.is_only_use && !call.is_cold {
         return summary.size <= INTO_TASK_ROOT;
     }
+    // The split has written new calls of these.
+    if callee.inlining == Inlining::Always {
+        return !call.is_cold && caller.size <= MAX_CALLER;
+    }
     // Every other function has had its chance.
     if phase == Phase::AfterSplit && callee.role.is_none() {
         return false;

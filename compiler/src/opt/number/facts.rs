@@ -1,7 +1,7 @@
 //! What the branches on the way here say about integers, and what follows from it. This is what removes the bounds
 //! check from `for i in 0..a.len() { a[i] }`: the loop has tested `i < len`, and a counter is never negative.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use crate::ir::{BinaryOp, Block, Condition, Function, Memory, Op, Type, UnaryOp, Value};
 use crate::opt::analysis::{Definition, Definitions, Lists};
@@ -35,7 +35,7 @@ struct Range {
 /// Everything here is in terms of leaders.
 pub struct Facts {
     definitions: Definitions,
-    types: SecondaryMap<Value, Option<Type>>,
+    types: PrimaryMap<Value, Type>,
     is_counter: SecondaryMap<Value, bool>,
     /// The facts in force, oldest first: where each was learnt, what it is about, and the previous one about that.
     trail: Vec<(Block, Value, Fact, Option<u32>)>,
@@ -44,10 +44,15 @@ pub struct Facts {
 
 impl Facts {
     pub fn new(function: &Function) -> Facts {
-        let mut types = SecondaryMap::with_capacity(function.values.len());
-        function.values.iter().for_each(|(value, &ty)| types[value] = Some(ty));
+        let types = function.values.clone();
         let is_counter = counters(function);
-        Facts { definitions: Definitions::default(), types, is_counter, trail: Vec::new(), newest: SecondaryMap::new() }
+        Facts {
+            definitions: Definitions::with_capacity(types.len()),
+            types,
+            is_counter,
+            trail: Vec::new(),
+            newest: SecondaryMap::new(),
+        }
     }
 
     pub fn define(&mut self, value: Value, definition: Definition) {
@@ -72,7 +77,7 @@ impl Facts {
     pub fn assume_truth(&mut self, block: Block, condition: Value, is_true: bool) {
         self.add(block, condition, if is_true { Fact::IsNotZero } else { Fact::Is(0) });
         if let Definition::Compare(relation, a, b) = self.definitions.get(condition)
-            && self.types[a] != Some(Type::F64)
+            && self.types[a] != Type::F64
         {
             let relation = if is_true { relation } else { fold::negated(relation) };
             self.relate(block, relation, a, b);
@@ -111,7 +116,7 @@ impl Facts {
         match (self.range(condition, 0), self.definitions.get(condition)) {
             (Range { low: 1.., .. }, _) => Some(true),
             (Range { high: 0, .. }, _) => Some(false),
-            (_, Definition::Compare(relation, a, b)) if self.types[a] != Some(Type::F64) => self.decide(relation, a, b),
+            (_, Definition::Compare(relation, a, b)) if self.types[a] != Type::F64 => self.decide(relation, a, b),
             _ => None,
         }
     }
@@ -165,7 +170,7 @@ impl Facts {
     fn as_sum(&self, value: Value) -> (Value, i64) {
         let sum = self.definitions.with_constant(BinaryOp::Add, value).filter(|&(base, offset)| {
             let Range { low, high } = self.range(base, 1);
-            self.types[value] == Some(Type::I64) && low.checked_add(offset).and(high.checked_add(offset)).is_some()
+            self.types[value] == Type::I64 && low.checked_add(offset).and(high.checked_add(offset)).is_some()
         });
         sum.unwrap_or((value, 0))
     }
@@ -200,7 +205,7 @@ impl Facts {
     fn range_by_definition(&self, value: Value, depth: u32) -> Range {
         let up_to = |high: i64| Range { low: 0, high };
         let whole = match self.types[value] {
-            Some(Type::I8) => up_to(0xff),
+            Type::I8 => up_to(0xff),
             _ if self.is_counter[value] => up_to(MAX_COUNTER),
             _ => Range { low: i64::MIN, high: i64::MAX },
         };
@@ -208,8 +213,8 @@ impl Facts {
             Definition::Const(bits) => Range { low: bits, high: bits },
             Definition::Compare(..) => up_to(1),
             Definition::Unary(UnaryOp::Extend, _) => up_to(0xff),
-            Definition::Load(Memory::Length) if self.types[value] == Some(Type::I64) => up_to(i64::MAX),
-            Definition::Binary(op, a, b) if depth > 0 && self.types[value] == Some(Type::I64) => {
+            Definition::Load(Memory::Length) if self.types[value] == Type::I64 => up_to(i64::MAX),
+            Definition::Binary(op, a, b) if depth > 0 && self.types[value] == Type::I64 => {
                 let found = binary_range(op, self.range(a, depth - 1), self.range(b, depth - 1)).unwrap_or(whole);
                 Range { low: found.low.max(whole.low), high: found.high.min(whole.high) }
             }

@@ -58,7 +58,7 @@ struct Numberer<'a> {
     has_learnt: bool,
 }
 
-/// The function must be pruned, and stays so. Tells whether a load or a test was settled.
+/// The function must be pruned, and stays so. Tells whether a load or a test turned out to be constant.
 pub(super) fn run(function: &mut Function, module: &Module) -> bool {
     let dominators = Dominators::new(function.cfg());
     let mut numberer = Numberer {
@@ -201,9 +201,7 @@ impl Numberer<'_> {
             self.settle(inst, literal);
             return self.computation(inst);
         }
-        let stays = self.unify(result, earlier);
-        self.has_learnt |= !stays;
-        stays
+        self.unify(result, earlier)
     }
 
     fn settle(&mut self, inst: &mut Inst, op: Op) {

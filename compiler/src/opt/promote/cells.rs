@@ -67,20 +67,23 @@ struct Extent {
     top: Option<Block>,
     /// `top` overwrites the cell before it reads it, so no earlier contents matter.
     starts_afresh: bool,
-    is_read: bool,
+    /// The position in reverse postorder of the last block that reads it.
+    last_read: Option<usize>,
 }
 
 fn merges(function: &Function, addresses: &Addresses, cells: &Cells, dominators: &Dominators) -> Lists<Block, Cell> {
     let mut extents = SecondaryMap::<Cell, Extent>::with_capacity(cells.data.len());
     let mut stores = Vec::new();
-    for &block in dominators.order() {
+    let mut positions = SecondaryMap::<Block, usize>::new();
+    for (position, &block) in dominators.order().iter().enumerate() {
+        positions[block] = position;
         let mut note = |cell: Cell, reads: bool, writes: bool| {
             let extent = &mut extents[cell];
             let top = extent.top.map_or(block, |top| dominators.common(top, block));
             if extent.top.replace(top) != Some(top) {
                 extent.starts_afresh = top == block && !reads;
             }
-            extent.is_read |= reads;
+            extent.last_read = reads.then_some(position).or(extent.last_read);
             if writes {
                 stores.push((cell, block));
             }
@@ -102,12 +105,13 @@ fn merges(function: &Function, addresses: &Addresses, cells: &Cells, dominators:
     let mut newest = SecondaryMap::<Block, Option<Cell>>::new();
     let mut worklist: Vec<Block> = Vec::new();
     for (cell, extent) in extents.iter() {
-        let Some(top) = extent.top.filter(|_| extent.is_read) else { continue };
-        // Outside the blocks below `top`, the contents matter only on the way round a loop and back to it. Without
-        // this bound, every variable would be merged all the way down a long chain of cleanups.
+        let (Some(top), Some(last_read)) = (extent.top, extent.last_read) else { continue };
+        // The contents matter only on the way to a read. Outside the blocks below `top`, that way leads round a loop.
+        // Without these bounds, every variable would be merged all the way down a long chain of cleanups.
         let matters_at = |join: Block| {
-            (join != top && dominators.dominates(top, join))
-                || (!extent.starts_afresh && components[join] == components[top])
+            let is_below_top = join != top && dominators.dominates(top, join);
+            components[join].is_some_and(|first| positions[first] <= last_read)
+                && (is_below_top || (!extent.starts_afresh && components[join] == components[top]))
         };
         worklist.extend(&stores[cell]);
         worklist.dedup();

@@ -23,6 +23,7 @@ use crate::pipeline::Options;
 
 pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
     super::each_function(module, |function, module| {
+        prune::run(function);
         params::run(function);
         run(function, module);
         merge::run(function);
@@ -43,10 +44,11 @@ struct Simplifier<'a> {
 
 /// Tells whether an edge was removed. The function stays pruned.
 pub(super) fn run(function: &mut Function, module: &Module) -> bool {
+    let values = function.values.len();
     let mut simplifier = Simplifier {
         function,
         module,
-        definitions: Definitions::default(),
+        definitions: Definitions::with_capacity(values),
         replacements: Replacements::default(),
         insts: Vec::new(),
         site: None,
