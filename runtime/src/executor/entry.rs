@@ -129,6 +129,7 @@ extern "C" fn fm_enter(program: &'static Program) -> usize {
         let shared = set_up(program, 1, settings().virtual_clock);
         Worker::new(shared, Ready::Nothing).address()
     });
+    values::use_program(program);
     values::enter_thread();
     *worker
 }
@@ -138,8 +139,7 @@ extern "C" fn fm_enter(program: &'static Program) -> usize {
 extern "C" fn fm_leave(_worker: &Worker, error: usize) {
     if error != 0 {
         // SAFETY: the exported function has given its error away.
-        let (message, _) = unsafe { values::describe_error(error) };
-        report::panic(&format!("an error escaped a function that C has called: {message}"));
+        unsafe { report::error_escaped(error, "a function that C has called") };
     }
     values::flush_output();
 }

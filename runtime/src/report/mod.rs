@@ -67,6 +67,15 @@ pub(crate) unsafe fn unawaited_error(error: usize) {
     write_error(&format!("error in a task that nobody awaited: {}", unsafe { explain_error(error) }));
 }
 
+/// The panic for an error that has left a `place` from which nothing can catch it.
+///
+/// # Safety
+/// `error` is alive.
+pub(crate) unsafe fn error_escaped(error: usize, place: &str) -> ! {
+    // SAFETY: the caller's promise.
+    panic(&format!("an error escaped {place}: {}", unsafe { explain_error(error) }.trim_end()))
+}
+
 /// The message, and a line that says where it was thrown.
 ///
 /// # Safety
@@ -128,5 +137,5 @@ extern "C" fn fm_negative_length(length: i64) -> ! {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn fm_error_in_defer(error: usize) -> ! {
     // SAFETY: the caller's promise.
-    panic(&format!("an error escaped cleanup code: {}", unsafe { explain_error(error) }.trim_end()))
+    unsafe { error_escaped(error, "cleanup code") }
 }

@@ -14,10 +14,15 @@ static IS_COUNTING: AtomicBool = AtomicBool::new(false);
 
 /// Call it once, before any [`Heap`] is made or any thread is started.
 pub(crate) fn start(program: &'static Program, threads: usize) {
-    PROGRAM.store(std::ptr::from_ref(program).cast_mut(), Relaxed);
+    use_program(program);
     IS_THREADED.store(threads > 1, Relaxed);
     IS_CHECKING.store(switch("FERMATA_CHECK"), Relaxed);
     IS_COUNTING.store(switch("FERMATA_STATS"), Relaxed);
+}
+
+/// Says whose table a report reads. Several libraries in one C program take turns, and their first report is a panic.
+pub(crate) fn use_program(program: &'static Program) {
+    PROGRAM.store(std::ptr::from_ref(program).cast_mut(), Relaxed);
 }
 
 fn switch(name: &str) -> bool {
@@ -35,7 +40,7 @@ pub(crate) fn bad_setting(name: &str, value: &str, expected: &str) -> ! {
 }
 
 pub(crate) fn program() -> Option<&'static Program> {
-    // SAFETY: the pointer is null, or the `&'static` that `start` was given.
+    // SAFETY: the pointer is null, or the `&'static` that `use_program` was given.
     unsafe { PROGRAM.load(Relaxed).as_ref() }
 }
 
