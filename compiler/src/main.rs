@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    fermata::cli::main(fermata::coro::Abis::default())
+    fermata::cli::main(fermata::abi::Abis::default())
 }
