@@ -15,7 +15,7 @@ use super::source::{Places, SourceLine};
 use crate::backend::{self, Language, Target};
 use crate::diagnostic::Diagnostic;
 use crate::ir::text::{Word, function_lines};
-use crate::ir::{Body, Func, Function, Module, SuspendTable};
+use crate::ir::{Body, CoroutineKind, Func, Function, Module, SuspendTable};
 use crate::pipeline::{self, Options, Stage};
 
 /// A function that the reader can choose.
@@ -68,8 +68,11 @@ struct Version {
 
 /// The user's functions, in the order of the source.
 pub fn subjects(module: &Module, places: &Places) -> Vec<Subject> {
-    let is_users =
-        |function: &Function| matches!(function.body, Body::Structured(_)) && module.user_site(function.site).is_some();
+    // Of the functions that the compiler writes for the user's code, only task roots are of interest.
+    let is_users = |function: &Function| {
+        let is_root = function.kind() == Some(CoroutineKind::Task) && places.line(module, function.site) > 0;
+        matches!(function.body, Body::Structured(_)) && (is_root || module.user_site(function.site).is_some())
+    };
     let subject = |(func, function): (Func, &Function)| {
         let lines = function_lines(module, func).into_iter().map(|line| places.line(module, line.site));
         Subject {
@@ -181,7 +184,10 @@ impl Build {
                 sites.into_iter().flat_map(|site| module.site_chain(site)).filter(|site| site.inlined_at.is_some());
             let guests: FxHashSet<SourceLine> = inlined.map(|site| places.line_of(module, site)).collect();
             for (guest, history) in subjects.iter().zip(&mut self.functions) {
-                if !history.is_kept && (guest.line..=guest.last_line).any(|line| guests.contains(&line)) {
+                if !history.is_kept
+                    && guest.kind != "task"
+                    && (guest.line..=guest.last_line).any(|line| guests.contains(&line))
+                {
                     history.hosts.push(host);
                 }
             }

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::source::{Places, SourceLine, on_line, shorten};
-use crate::ir::{Body, Callee, Function, Label, Module, Op, Region, Site, SiteData, Stmt, Variable};
+use crate::ir::{Body, Callee, Function, Inst, Label, Module, Op, Region, Role, Site, SiteData, Stmt, Variable};
 
 const MOST_STEPS: usize = 16;
 
@@ -27,9 +27,8 @@ fn place(site: &SiteData) -> (u32, u32, u32) {
 impl Cleanups {
     pub fn find(module: &Module, places: &Places) -> Cleanups {
         let mut found = Cleanups(FxHashMap::default());
-        for function in
-            module.functions.values().filter(|it| it.coroutine.is_some() && module.user_site(it.site).is_some())
-        {
+        let is_users = |it: &&Function| it.coroutine.is_some() && places.line(module, it.site) > 0;
+        for function in module.functions.values().filter(is_users) {
             let Body::Structured(body) = &function.body else { continue };
             let mut walk = Walk { module, function, places, active: Vec::new(), found: &mut found };
             if !body.exit.is_empty() {
@@ -127,19 +126,26 @@ impl Walk<'_> {
                 _ => None,
             });
             let line = self.places.line(self.module, site);
-            let text = shorten(self.places.text(line), 70).replace('`', "'");
-            return Some(Cleanup { sentence: format!("The defer{} runs: `{text}`", on_line(line)), defer: Some(line) });
+            let text = shorten(self.places.text(line).trim_start_matches("defer "), 70).replace('`', "'");
+            let quote = if text == "{" { ".".into() } else { format!(": `{text}`") };
+            let sentence = format!("The defer{} runs{quote}", on_line(line));
+            return Some(Cleanup { sentence, defer: Some(line) });
         }
         if let Some(variable) = self.released_variable(body) {
             return Some(plain(format!("`{}` is released{}", variable.name, consequence(&variable.ty))));
         }
-        let mut releases = statements(body).filter_map(|stmt| match stmt {
-            Stmt::Inst(inst) if let Op::Release(drop) = inst.op => Some((&self.module.functions[drop].name, inst.site)),
-            _ => None,
-        });
-        let (drop, site) = releases.find(|(drop, _)| consequence(drop) != ".")?;
-        let line = on_line(self.places.line(self.module, site));
-        Some(plain(format!("The temporary made{line} is released{}", consequence(drop))))
+        statements(body).find_map(|stmt| {
+            let Stmt::Inst(Inst { op: Op::Release(drop), site, .. }) = stmt else { return None };
+            let (drop, line) = (&self.module.functions[*drop], on_line(self.places.line(self.module, *site)));
+            match (drop.role, consequence(&drop.name)) {
+                (Some(Role::DropGenerator), _) => Some(format!(
+                    "The coroutine that was made{line} is destroyed, if it has not ended, and its own defers run."
+                )),
+                (_, ".") => None,
+                (_, consequence) => Some(format!("The temporary made{line} is released{consequence}")),
+            }
+            .map(plain)
+        })
     }
 
     fn released_variable(&self, body: &Region) -> Option<&Variable> {

@@ -102,7 +102,7 @@ fn sentence(words: &str) -> String {
 }
 
 /// What a point waits for: the library function that the user's code called, or the callee whose frame is nested.
-pub fn awaited<'a>(module: &'a Module, table: &'a SuspendTable, index: usize) -> Option<&'a str> {
+fn awaited<'a>(module: &'a Module, table: &'a SuspendTable, index: usize) -> Option<&'a str> {
     let point = &table.points[index];
     let is_here = |field: &&FrameField| field.live_at.iter().any(|range| range.contains(&(index as u32)));
     let nested = table
@@ -111,7 +111,9 @@ pub fn awaited<'a>(module: &'a Module, table: &'a SuspendTable, index: usize) ->
         .filter(is_here)
         .find_map(|field| field.nested.as_deref().filter(|_| field.defined == point.site));
     let library = module.site_chain(point.site).take_while(|site| site.is_library && site.inlined_at.is_some()).last();
-    library.map(|site| &*site.function).or(nested.filter(|_| point.kind.is_none()))
+    let name = library.map(|site| &*site.function).or(nested.filter(|_| point.kind.is_none()))?;
+    // The prelude's function stands for the method that the user called.
+    Some(if name.starts_with("stream_next") { "Stream.next" } else { name })
 }
 
 pub fn point_kind(point: &SuspendPoint) -> &'static str {
@@ -152,7 +154,12 @@ impl Describer<'_> {
             ),
             None | Some(SuspendKind::Await) => (
                 format!("It awaits {callee}{at}, which has suspended."),
-                Some(sentence(&format!("{callee} is destroyed first, and runs its own cleanups"))),
+                Some(sentence(&match awaited {
+                    Some("Stream.next") => {
+                        "the stream that it reads is destroyed first, and runs its own cleanups".into()
+                    }
+                    _ => format!("{callee} is destroyed first, and runs its own cleanups"),
+                })),
             ),
         };
         let last = match self.table.kind.as_str() {
@@ -202,7 +209,7 @@ impl Describer<'_> {
         };
         let is_library = field.defined.is_some_and(|site| self.module.sites[site].is_library);
         let why = match &field.nested {
-            Some(callee) => format!("`{callee}` keeps its own state here, so that needs no allocation. It {crosses}."),
+            Some(callee) => format!("`{callee}` has its frame here, and so needs no allocation. It {crosses}."),
             None => {
                 let defined = if is_library { "made by library code" } else { "defined" };
                 format!(

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::drawing::{Drawing, Edge, Node, Row, lay_out};
 use super::frame::Point;
 use super::source::{Places, SourceLine, shorten};
-use crate::ir::{Block, Cfg, Function, Module, Op, Site, SuspendTable, Terminator};
+use crate::ir::{Block, Cfg, Function, Inst, Module, Op, Site, SuspendTable, Terminator};
 use crate::opt::analysis::predecessors;
 
 const MOST_STATES: usize = 40;
@@ -95,7 +95,7 @@ fn label(word: &str, lines: &[SourceLine], places: &Places) -> Option<String> {
         numbers.splice(2..numbers.len() - 1, ["…".into()]);
     }
     let plural = if numbers.len() > 1 { "s" } else { "" };
-    (!numbers.is_empty()).then(|| format!("{word}{plural} {}", numbers.join(" ")))
+    (!numbers.is_empty()).then(|| format!("{word}{plural} {}", numbers.join(", ")))
 }
 
 struct Machine<'a> {
@@ -160,27 +160,29 @@ impl<'a> Machine<'a> {
                 }
             };
             let path = std::iter::successors(Some(block), |block| visited[block]);
-            found.entry(reached).or_insert_with(|| self.lines(state, path.collect()));
+            found.entry(reached).or_insert_with(|| self.lines([state, reached], path.collect()));
         }
         found
     }
 
-    /// The lines that run in these blocks, which come last first.
-    fn lines(&self, state: State, blocks: Vec<Block>) -> Vec<SourceLine> {
-        let data = blocks.into_iter().rev().map(|block| &self.cfg.blocks[block]);
-        let doing = data.flat_map(|data| {
-            data.insts
-                .iter()
-                .filter(|inst| !matches!(inst.op, Op::Const(_) | Op::Spill(_) | Op::Reload(_) | Op::Frame))
-                .map(|inst| inst.site)
-                .chain([data.site])
-        });
-        let start = match state {
-            State::Point(index) => self.table.points[index].site,
-            _ => self.table.site,
+    /// The function's own lines that run between two states. The blocks come last first.
+    fn lines(&self, ends: [State; 2], blocks: Vec<Block>) -> Vec<SourceLine> {
+        let own_line = |site| {
+            let outermost = self.module.site_chain(site).filter(|site| !site.is_library).last();
+            outermost.map_or(0, |site| self.places.line_of(self.module, site))
         };
-        let skipped = [0, self.places.line(self.module, start)];
-        let lines = doing.map(|site| self.places.line(self.module, site)).filter(|line| !skipped.contains(line));
-        lines.collect::<IndexSet<_>>().into_iter().collect()
+        let skipped = ends.map(|state| match state {
+            State::Point(index) => own_line(self.table.points[index].site),
+            _ => own_line(self.table.site),
+        });
+        let mut lines = IndexSet::new();
+        for data in blocks.into_iter().rev().map(|block| &self.cfg.blocks[block]) {
+            // Constants float away from their lines, and a release bears the line where its value was made.
+            let is_telling = |inst: &&Inst| {
+                !matches!(inst.op, Op::Const(_) | Op::Release(_) | Op::Spill(_) | Op::Reload(_) | Op::Frame)
+            };
+            lines.extend(data.insts.iter().filter(is_telling).map(|inst| own_line(inst.site)));
+        }
+        lines.into_iter().filter(|line| *line > 0 && !skipped.contains(line)).collect()
     }
 }

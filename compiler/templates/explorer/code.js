@@ -59,7 +59,7 @@ function renderSource() {
   const rows = sourceLines.slice(1).map(({ file, number, text }, index) => [
     number === 1 && data.files.length > 1 && h("div.file", { role: "presentation" }, file.name),
     h("div.line", { id: `line-${index + 1}`, role: "option", "data-line": index + 1 },
-      h("span.gutter", {}, number), h("span.text", {}, sourceTokens(text))),
+      h("span.gutter", {}, number), h("span.text", { style: `--hang: ${Math.min(text.search(/\S|$/), 16) + 3}ch` }, sourceTokens(text))),
   ]);
   fill(byId("source"), { onkeydown: sourceKey }, rows);
 }

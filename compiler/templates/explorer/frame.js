@@ -11,7 +11,7 @@ function chart(frame) {
   const heading = (point, index) => h("th.point", { scope: "col" }, `#${index} ${point.kind}`, h("br"), lineLink(point.line));
   const mark = (variable, index) => (isLiveAt(variable, index) ? h("td.point.live", { "aria-label": "in the frame" }, "●") : h("td.point", {}, "·"));
   const row = (variable) => h("tr", {},
-    h("th", { scope: "row" }, variableName(variable), " ", h("code.faint", {}, variable.ty)),
+    h("th", { scope: "row" }, variableName(variable), " ", variable.ty !== "frame" && h("code.faint", {}, variable.ty)),
     points.map((_, index) => mark(variable, index)),
     h("td.why", {}, h(`span.fate.${variable.fate.split(" ")[0]}`, {}, variable.fate), " ", prose(variable.why)));
   if (frame.variables.length === 0) return h("p.faint", {}, "This coroutine has no variables.");
@@ -21,6 +21,14 @@ function chart(frame) {
       h("tbody", {}, frame.variables.map(row)))),
     points.length < frame.points.length && h("p.faint", {}, `The first ${points.length} of ${frame.points.length} suspend points are shown.`),
   ];
+}
+
+/** What comes before a nested frame is the link to its parent, or a generator's count and state. */
+function nestedCells(cell, frame) {
+  const size = cell.size - frame.size;
+  const name = ["async", "task"].includes(data.functions[cell.nested].kind) ? "parent" : "count and state";
+  const prefix = size > 0 ? [{ offset: 0, size, kind: "header", name, note: "", nested: null }] : [];
+  return [...prefix, ...frame.cells.map((it) => ({ ...it, offset: it.offset + size }))];
 }
 
 /** A row for each run of bytes. Cells that share bytes stand side by side. */
@@ -40,7 +48,7 @@ function byteMap(cells, base = 0, depth = 0) {
     const inner = depth < DEEPEST_NESTED_FRAME && data.builds[state.build].functions[cell.nested]?.frame;
     return h(`div.cell.${cell.kind}`, { style: `grid-area: ${area.join(" / ")}`, "data-name": cell.kind === "variable" && cell.name },
       h("small", {}, cell.note, cell.note && " · ", plural(cell.size, "byte")),
-      inner ? ["frame of ", functionLink(cell.nested), byteMap(inner.cells, base + cell.offset + cell.size - inner.size, depth + 1)] : h("code", {}, cell.name));
+      inner ? ["frame of ", functionLink(cell.nested), byteMap(nestedCells(cell, inner), base + cell.offset, depth + 1)] : h("code", {}, cell.name));
   };
   return h("div.bytes", { style: `grid-template-columns: auto repeat(${laneEnds.length || 1}, minmax(${depth ? 0 : 8}rem, 1fr))` },
     edges.slice(0, -1).map((offset, index) => h("span.offset", { style: `grid-row: ${index + 1}` }, base + offset)), cells.map(draw));

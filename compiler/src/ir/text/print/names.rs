@@ -2,10 +2,13 @@
 
 use std::fmt::Write;
 
+use fermata_runtime::layout::STR_BYTES;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Body, Data, Func, Module, Site};
+
+const LONGEST_QUOTE: usize = 24;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {
@@ -54,7 +57,13 @@ impl<'a> Names<'a> {
         let Some(constant) = self.module.data.get(data) else { return format!("${data}") };
         let name = symbol('$', &constant.name);
         if self.style == Style::Reading {
-            return name;
+            // A reader would rather see a string than look it up.
+            let text = constant.bytes.get(STR_BYTES as usize..).filter(|_| constant.name == "str");
+            return match text {
+                Some(text) if text.len() > LONGEST_QUOTE => format!("${}…", quote_bytes(&text[..LONGEST_QUOTE])),
+                Some(text) => format!("${}", quote_bytes(text)),
+                None => name,
+            };
         }
         self.constants.entry(data).or_insert_with(|| self.suffixes.unique(name)).clone()
     }
