@@ -63,7 +63,7 @@ fn the_page_says_why_what_runs_on_cancellation_and_how_abis_differ() {
 
     page.click("#tab-frame");
     page.expect("#chart tr", "left out defined on line 6");
-    page.expect("#bytes .cell.named", "heat");
+    page.expect("#bytes .cell.variable", "heat");
 
     page.click("#tab-abis");
     page.expect("#abi-switch table", "brew.destroy");

@@ -8,7 +8,6 @@ mod support;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use fermata::ir::{text, verify::verify};
 use rayon::prelude::*;
 use support::{Finish, Scratch, fermata, repository};
 
@@ -56,17 +55,16 @@ fn cases(folder: &Path) -> Vec<PathBuf> {
 fn the_ir_of_every_case_reads_back_at_every_stage() {
     let cases = cases(&repository("tests/cases"));
     assert!(cases.len() > 50);
-    let check = |case: &PathBuf| {
+    cases.par_iter().for_each(|case| {
         for stage in IR_STAGES {
             let printed = fermata().args(["emit", stage]).arg(case).succeeds();
             let what = format!("{} at {stage}", case.display());
-            let module = text::parse(&printed).unwrap_or_else(|error| panic!("{what}: {error:?}"));
-            assert_eq!(verify(&module), Ok(()), "{what}");
-            let again = text::print(&module);
+            let again = fermata().args(["opt", "-", "--passes", "verify"]).outcome_with_input(&printed);
+            assert_eq!(again.status, 0, "{what}: {}", again.stderr);
+            let again = again.stdout;
             assert!(again == printed, "{what}: {:?}", printed.lines().zip(again.lines()).find(|(a, b)| a != b));
         }
-    };
-    rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build().unwrap().install(|| cases.par_iter().for_each(check));
+    });
 }
 
 #[test]
