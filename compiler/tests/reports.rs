@@ -23,7 +23,8 @@ fn for_each_build(source: &str, check: impl Fn(&str, support::Outcome)) {
         for (level, abi) in builds.into_iter().take(if target == HOST { 4 } else { 2 }) {
             let program = scratch.build(&[level, "--abi", abi, "--target", target]);
             for threads in ["1", "2"] {
-                let outcome = command_on(target, &program).env("FERMATA_THREADS", threads).outcome();
+                let settings = [("FERMATA_THREADS", threads), ("FERMATA_CLOCK", "virtual")];
+                let outcome = command_on(target, &program).envs(settings).outcome();
                 check(&format!("{level} --abi {abi} on {target} with {threads} thread(s)"), outcome);
             }
         }
@@ -144,8 +145,7 @@ async fn main() {
     println(\"before\");
     let task = spawn { even(0) };
     // Busy, so that the task is stolen if there is another thread.
-    let start = now();
-    while now() < start + 200 {}
+    for i in 0..30_000_000 { black_box(i); }
     await task;
 }
 ";
