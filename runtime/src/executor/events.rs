@@ -13,7 +13,7 @@ use crate::layout::BUDGET_BLOCKED;
 use crate::report::{self, TaskState, TaskView};
 use crate::{io, values};
 
-const LARGEST_BUDGET: i64 = 1024;
+const LARGEST_BUDGET: i64 = 8192;
 /// The nanoseconds that should pass between two looks at the timers and I/O.
 const LOOK_INTERVAL: i64 = 500_000;
 /// The reactor cannot wait for less than this.

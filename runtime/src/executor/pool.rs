@@ -9,20 +9,23 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use crossbeam_deque::{Steal, Stealer, Worker as Deque};
 
 use super::schedule::Place;
+use super::sync::OwnCacheLine;
 use super::task::TaskRef;
 use crate::io;
 
 /// How often an idle worker tries every queue before it sleeps.
 const SEARCHES: usize = 64;
+/// How long a thief leaves a worker to get to its only woken task.
+const PATIENCE: Duration = Duration::from_micros(20);
 
 /// What the workers share.
 pub(super) struct Pool {
-    /// Two for each worker.
-    stealers: Vec<Stealer<TaskRef>>,
+    victims: Vec<Victim>,
     sleepers: Mutex<Sleepers>,
     notified: Condvar,
     /// How many workers sleep, the driver included, or are about to.
@@ -31,6 +34,25 @@ pub(super) struct Pool {
     searching: AtomicBool,
     /// Held by the one thread that is in `io::wait`.
     reactor: Mutex<()>,
+}
+
+/// A worker, as thieves see it.
+struct Victim {
+    spawned: Stealer<TaskRef>,
+    woken: Stealer<TaskRef>,
+    /// How many woken tasks it has taken from its own queue.
+    progress: OwnCacheLine<AtomicUsize>,
+}
+
+impl Victim {
+    fn progress(&self) -> usize {
+        self.progress.0.load(Ordering::Relaxed)
+    }
+
+    /// Steals anything but its only woken task.
+    fn steal_surplus(&self) -> Option<TaskRef> {
+        steal(&self.spawned).or_else(|| if self.woken.len() > 1 { steal(&self.woken) } else { None })
+    }
 }
 
 #[derive(Default)]
@@ -57,8 +79,13 @@ impl Pool {
     /// Makes a pool, and gives each worker's end of it.
     pub(super) fn for_workers(count: usize) -> Vec<Queues> {
         let deques: Vec<_> = (0..count).map(|_| (Deque::new_lifo(), Deque::new_fifo())).collect();
+        let victim = |(spawned, woken): &(Deque<_>, Deque<_>)| Victim {
+            spawned: spawned.stealer(),
+            woken: woken.stealer(),
+            progress: OwnCacheLine::default(),
+        };
         let pool: &Pool = Box::leak(Box::new(Pool {
-            stealers: deques.iter().flat_map(|(spawned, woken)| [spawned.stealer(), woken.stealer()]).collect(),
+            victims: deques.iter().map(victim).collect(),
             sleepers: Mutex::default(),
             notified: Condvar::new(),
             idle: AtomicUsize::new(0),
@@ -77,7 +104,7 @@ impl Pool {
     }
 
     fn has_work(&self) -> bool {
-        self.stealers.iter().any(|stealer| !stealer.is_empty())
+        self.victims.iter().any(|victim| !victim.spawned.is_empty() || !victim.woken.is_empty())
     }
 
     /// Sends an idle worker to look for work that has just been queued.
@@ -112,7 +139,7 @@ impl Pool {
         self.searching.store(false, Ordering::Relaxed);
         fence(Ordering::SeqCst);
         if !sleepers.stopped && !self.has_work() {
-            let is_last = sleepers.waiting + usize::from(sleepers.has_driver) + 1 == self.stealers.len() / 2;
+            let is_last = sleepers.waiting + usize::from(sleepers.has_driver) + 1 == self.victims.len();
             if sleepers.has_driver {
                 if is_last && driver_must_act() {
                     io::interrupt();
@@ -177,14 +204,16 @@ impl Queues {
         if let Some(task) = self.next.take() {
             return Some(task);
         }
+        let own = &self.pool.victims[self.index];
+        let woken = || self.woken.pop().inspect(|_| own.progress.0.store(own.progress() + 1, Ordering::Relaxed));
         let spawned = || {
-            let oldest = self.owes_oldest.take().then(|| steal(&self.pool.stealers[2 * self.index]));
+            let oldest = self.owes_oldest.take().then(|| steal(&own.spawned));
             oldest.flatten().or_else(|| self.spawned.pop())
         };
         if self.prefers_woken.replace(!self.prefers_woken.get()) {
-            self.woken.pop().or_else(spawned)
+            woken().or_else(spawned)
         } else {
-            spawned().or_else(|| self.woken.pop())
+            spawned().or_else(woken)
         }
     }
 
@@ -192,10 +221,24 @@ impl Queues {
     pub(super) fn search(&self) -> Option<TaskRef> {
         let pool = self.pool;
         pool.searching.store(true, Ordering::Relaxed);
-        let (before, after) = pool.stealers.split_at(2 * self.index);
-        let found = (0..SEARCHES).find_map(|_| {
+        let (before, after) = pool.victims.split_at(self.index);
+        let victims = || after.iter().chain(before);
+        let surplus = (0..SEARCHES).find_map(|_| {
             std::hint::spin_loop();
-            after.iter().chain(before).find_map(steal)
+            victims().find_map(Victim::steal_surplus)
+        });
+        // A worker with one woken task is usually about to suspend and run it. Stealing that would make two tasks
+        // that take turns change threads at every turn, so it is taken only from a worker that stays busy.
+        let found = surplus.or_else(|| {
+            let waiting = victims().filter(|victim| !victim.woken.is_empty());
+            let waiting: Vec<_> = waiting.map(|victim| (victim, victim.progress())).collect();
+            if !waiting.is_empty() {
+                std::thread::sleep(PATIENCE);
+            }
+            waiting
+                .iter()
+                .filter(|(victim, seen)| victim.progress() == *seen)
+                .find_map(|(victim, _)| steal(&victim.woken))
         });
         if found.is_some() {
             // There may be more, and if this worker was the driver, another must take over.

@@ -12,6 +12,11 @@ pub(super) fn is_threaded() -> bool {
     cfg!(loom) || crate::values::is_threaded()
 }
 
+/// Keeps a word that one thread often writes away from those that others use.
+#[derive(Default)]
+#[repr(align(128))]
+pub(super) struct OwnCacheLine<T>(pub(super) T);
+
 /// Waits for another thread to leave a short critical section.
 #[derive(Default)]
 pub(super) struct Backoff(u32);

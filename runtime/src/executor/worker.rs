@@ -10,7 +10,7 @@ use super::schedule::{Place, Ready};
 use super::segments::{Segment, SpareSegments};
 use super::slabs::{FreeLists, Slabs};
 use super::state::Bits;
-use super::sync::{Lock, is_threaded};
+use super::sync::{Lock, OwnCacheLine, is_threaded};
 use super::task::{AGE_STEP, Task, TaskRef};
 use super::timers::{Clock, Timers};
 use super::waker::Transfers;
@@ -32,10 +32,6 @@ pub(super) struct Shared {
     last_age: OwnCacheLine<AtomicU64>,
     main_has_ended: OwnCacheLine<AtomicBool>,
 }
-
-#[derive(Default)]
-#[repr(align(128))]
-struct OwnCacheLine<T>(T);
 
 impl Shared {
     pub(super) fn new(virtual_clock: bool) -> Shared {
