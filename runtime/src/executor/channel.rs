@@ -375,7 +375,7 @@ extern "C" fn fm_chan_wait(worker: &Worker, channel: &Channel, side: Side, node:
     // SAFETY: an awaiter stays in its frame until it is resumed or cancelled.
     let must_wait = unsafe { channel.attempt_or_wait(side, node, worker) };
     if must_wait {
-        worker.follow_last_message();
+        worker.follow_partner();
     }
     must_wait
 }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::pool::Queues;
 use super::shuffle::Shuffle;
 use super::state::{Bits, Parked};
-use super::task::TaskRef;
+use super::task::{AGE_STEP, TaskRef};
 use super::wait::Scheduler;
 use super::worker::Worker;
 use crate::report;
@@ -99,11 +99,16 @@ impl Worker {
         }
     }
 
-    /// When a task waits for a channel, the receiver that it has just woken runs next. Messages then pass down a
-    /// pipeline while they are in the cache, and its first stages do not run far ahead of the last.
-    pub(super) fn follow_last_message(&self) {
-        if self.has_ring() && self.last_receiver.get().is(self.task.get().predecessor()) {
-            self.hurry(self.last_receiver.get());
+    /// When a task waits for a channel, the receiver that it has just woken runs next, or else the helper that it has
+    /// just spawned. Messages then pass down a pipeline while they are in the cache, and its first stages do not run
+    /// far ahead of the last. Tasks that were spawned in a row still start in order.
+    pub(super) fn follow_partner(&self) {
+        if self.has_ring() {
+            let (back, newest) = (self.task.get().predecessor(), self.last_age.get());
+            let is_lone_helper = back.age.get() == newest && back.predecessor().age.get() != newest - AGE_STEP;
+            if back.is(self.last_receiver.get()) || is_lone_helper {
+                self.hurry(back);
+            }
         }
     }
 
