@@ -41,3 +41,16 @@ fn @guarded(%a, %b) -> i64 {
   done(%r):
     return %r
 }
+
+// A select would put the multiplication between every round and the next.
+// CHECK: fn @slow_update
+// CHECK-NOT: = select
+fn @slow_update(%c: i8, %hash, %k) -> i64 {
+  entry:
+    branch %c, update, done(%hash)
+  update:
+    %mixed = mul %hash, %k
+    jump done(%mixed)
+  done(%r):
+    return %r
+}

@@ -77,3 +77,27 @@ async fn @suspends(%c: i8, %x) {
   gone:
     destroyed
 }
+
+// `a || b || c` is three branches, with no flag passed between them.
+// CHECK: fn @short_circuit
+// CHECK-NOT: : i8)
+// CHECK: return
+fn @short_circuit(%p, %a: i8, %x) {
+  entry:
+    branch %a, second(%a), test_b
+  test_b:
+    %b: i8 = load [%p]
+    jump second(%b)
+  second(%a_or_b: i8):
+    branch %a_or_b, third(%a_or_b), test_c
+  test_c:
+    %c: i8 = load [%p + 1]
+    jump third(%c)
+  third(%any: i8):
+    branch %any, yes, done
+  yes:
+    call @consume(%x)
+    jump done
+  done:
+    return
+}

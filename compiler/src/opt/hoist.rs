@@ -22,7 +22,7 @@ use super::analysis::{Changes, Dominators, Lists, Loops, block_size, defining_bl
 use super::duplicate::{Duplicator, can_copy};
 use super::prune;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, BlockData, Cfg, Function, Module, Op, Value};
+use crate::ir::{Block, BlockData, Cfg, Function, Module, Op, Target, Value};
 use crate::pipeline::Options;
 
 const MAX_LOOP_SIZE: usize = 120;
@@ -178,7 +178,11 @@ fn has_invariant_loads(
     };
     let in_every_round =
         blocks.iter().filter(|&&block| latches.iter().all(|&latch| dominators.dominates(block, latch)));
+    // A test at the top gets its first round from `rotate`.
+    let leaves = |target: &Target| !blocks.contains(&target.block) && !cfg.blocks[target.block].is_cold;
+    let is_top_tested = blocks.len() > 1 && cfg.blocks[header].terminator.targets().iter().any(leaves);
     in_every_round
+        .skip(usize::from(is_top_tested))
         .flat_map(|&block| &cfg.blocks[block].insts)
         .any(|inst| matches!(inst.op, Op::Load { class, .. } if !changes.has(class) && is_invariant(inst.args[0])))
 }

@@ -34,6 +34,7 @@ pub mod dead_functions;
 pub mod selects;
 pub mod hoist;
 pub mod rotate;
+pub mod tight;
 pub mod sink;
 
 use rayon::prelude::*;

@@ -77,11 +77,9 @@ fn splice(
     for copy in (entry.index()..blocks.len()).map(Block::new) {
         let data = &mut blocks[copy];
         data.is_cold |= is_cold;
+        data.note = data.note.filter(|&note| note != "final");
         data.terminator = match std::mem::take(&mut data.terminator) {
-            Terminator::Return(results) => {
-                data.note = None;
-                Terminator::jump(exits.normal, &results)
-            }
+            Terminator::Return(results) => Terminator::jump(exits.normal, &results),
             Terminator::Throw(error) => leave(exits.error, &[error]),
             Terminator::Destroyed => leave(exits.destroy, &[]),
             other => other,

@@ -88,7 +88,10 @@ impl Numberer<'_> {
         self.block = block;
         self.history.enter(block, self.dominators.parent(block));
         self.facts.keep(|source| self.dominators.dominates(source, block));
-        if let &[from] = self.dominators.predecessors(block) {
+        // What holds on the only way into a loop holds in every round.
+        let dominators = self.dominators;
+        let mut ways_in = dominators.predecessors(block).iter().filter(|&&from| !dominators.dominates(block, from));
+        if let (Some(&from), None) = (ways_in.next(), ways_in.next()) {
             self.assume_edge(from);
         }
 
