@@ -1,0 +1,35 @@
+//! A quick seeded batch of generated programs, in enough configurations to use every ABI and disable every pass.
+//! `docs/testing.md` says how to run a long campaign.
+
+mod support;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use fermata_generator::{Campaign, Compiler, Size};
+
+const BATCH_SIZE: u64 = 2;
+
+#[test]
+fn generated_programs_print_what_the_oracle_expects() {
+    let compiler = Compiler::new(Path::new(env!("CARGO_BIN_EXE_fermata"))).unwrap();
+    // Half of the batches disable a pass, and it takes sixteen to get through the ABIs.
+    let batches = (2 * compiler.optional_passes().unwrap().len() as u64).next_multiple_of(16);
+    let campaign = Campaign {
+        seeds: 0..batches * BATCH_SIZE,
+        size: Size::Large,
+        batch_size: BATCH_SIZE,
+        foreign_target: support::can_run_other().then(|| support::OTHER.into()),
+        shrink_attempts: 100,
+    };
+    let mut programs_run = 0;
+    let outcome = campaign.run(&compiler, |progress| {
+        if let Some(found) = progress.finding {
+            panic!("seeds {:?} with `{}`: {}\n\n{}", found.seeds, found.configuration, found.failure, found.source);
+        }
+        programs_run = progress.programs_run;
+        ControlFlow::Continue(())
+    });
+    outcome.unwrap();
+    assert_eq!(programs_run, campaign.seeds.end);
+}
