@@ -13,10 +13,10 @@ mod syntax;
 mod check;
 mod hir;
 mod lower;
-pub mod ir;
+mod ir;
 mod pipeline;
 mod opt;
-pub mod coro;
+mod coro;
 mod backend;
 
 mod report;

@@ -17,15 +17,15 @@ fn a_registered_abi_counts_resumes() {
     let report = "#include <stdio.h>\nvoid report_resumes(long n) { fprintf(stderr, \"%ld resumes\\n\", n); }";
     fs::write(folder.path().join("nap.fm"), program).unwrap();
     fs::write(folder.path().join("report.c"), report).unwrap();
-    assert_eq!(command("cc").args(["-c", "report.c"]).current_dir(&folder).finish().status, 0);
+    assert_eq!(command("cc").args(["-c", "report.c"]).current_dir(&folder).outcome().status, 0);
 
     // Cargo builds the examples together with the tests, unless it is asked for one test alone.
     let example = Path::new(env!("CARGO_BIN_EXE_fermata")).with_file_name("examples/counting_abi");
     assert!(example.exists(), "run `cargo build --examples` first");
-    let outcome = command(example).args(["run", "nap.fm", "report.o"]).current_dir(&folder).finish();
+    let outcome = command(example).args(["run", "nap.fm", "report.o"]).current_dir(&folder).outcome();
     assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), ("8\n", "3 resumes\n5 resumes\n"));
 
-    let without = fermata().args(["run", "nap.fm"]).current_dir(&folder).finish();
+    let without = fermata().args(["run", "nap.fm"]).current_dir(&folder).outcome();
     assert_eq!(without.status, 1);
     assert!(
         without.stderr.contains("nap.fm:3:") && without.stderr.contains("unknown ABI `counting`"),
@@ -50,7 +50,7 @@ fn a_yield_that_does_not_match_its_continuation_is_named() {
         );
         fs::write(folder.path().join("wrong.fir"), text).unwrap();
         let outcome =
-            fermata().args(["opt", "wrong.fir", "--passes", "abi,layout,split"]).current_dir(&folder).finish();
+            fermata().args(["opt", "wrong.fir", "--passes", "abi,layout,split"]).current_dir(&folder).outcome();
         assert_eq!(outcome.status, 1);
         assert!(outcome.stderr.contains("wrong") && outcome.stderr.contains("suspend"), "{}", outcome.stderr);
     }
@@ -64,7 +64,7 @@ fn the_noop_coroutine_is_emitted_only_if_used() {
         ("fn a() -> Waker { Waker::noop() }\nasync fn b() { await sleep(1); }", 1),
     ] {
         fs::write(folder.path().join("noop.fm"), program).unwrap();
-        let outcome = fermata().args(["emit", "split", "noop.fm"]).current_dir(&folder).finish();
+        let outcome = fermata().args(["emit", "split", "noop.fm"]).current_dir(&folder).outcome();
         assert_eq!(outcome.stdout.matches("fn @noop.resume").count(), frames, "{}", outcome.stderr);
     }
 }

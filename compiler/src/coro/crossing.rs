@@ -9,7 +9,7 @@
 //! b1: return v0                                                          v0 crosses; v1 does not
 //! ```
 //!
-//! This is liveness, run backward from the uses. It handles 64 items at a time, one in each bit of a word, and visits
+//! This is liveness, run backward from the uses. It handles 128 items at a time, one in each bit of a word, and visits
 //! only the blocks where one of them is live, so short lives cost little however long the function is.
 
 use std::collections::BinaryHeap;
@@ -84,7 +84,10 @@ impl Crossing {
     pub fn at(function: &Function, points: Vec<Block>) -> Crossing {
         let mut solver = Solver::new(function.cfg(), &points);
         let mut mentions = mentions(function);
-        mentions.chunks_mut(64).for_each(|batch| solver.solve(batch));
+        // A batch costs as much as its longest life, so the long ones go together.
+        let mut batches: Vec<&mut Mentions> = mentions.iter_mut().collect();
+        batches.sort_by_cached_key(|mentions| mentions.length().checked_ilog(16));
+        batches.chunks_mut(BATCH).for_each(|batch| solver.solve(batch));
         let lives = mentions.into_iter().map(|mention| mention.life);
         Crossing { points, lives: lives.filter(|life| life.crosses() || matches!(life.item, Item::Slot(_))).collect() }
     }
@@ -106,6 +109,14 @@ struct Mentions {
     life: Life,
     /// The blocks that define or start it.
     births: SmallVec<[Block; 1]>,
+}
+
+impl Mentions {
+    /// Roughly how many blocks it lives through.
+    fn length(&self) -> u32 {
+        let ends = self.births.first().zip(self.life.uses.last());
+        ends.map_or(0, |(first, (last, _))| first.as_u32().abs_diff(last.as_u32()))
+    }
 }
 
 fn mentions(function: &Function) -> Vec<Mentions> {
@@ -184,12 +195,15 @@ pub fn pointees(function: &Function) -> SecondaryMap<Value, SmallVec<[Slot; 1]>>
     pointees
 }
 
+type Word = u128;
+const BATCH: usize = Word::BITS as usize;
+
 /// For one block, a bit for each item of a batch.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Bits {
-    born: u64,
-    live_in: u64,
-    live_out: u64,
+    born: Word,
+    live_in: Word,
+    live_out: Word,
 }
 
 struct Solver {
@@ -213,7 +227,7 @@ impl Solver {
         &mut self.bits[block]
     }
 
-    fn solve(&mut self, batch: &mut [Mentions]) {
+    fn solve(&mut self, batch: &mut [&mut Mentions]) {
         // Later blocks first, so that most are finished in one visit.
         let mut changed = BinaryHeap::new();
         for (bit, mentions) in batch.iter().enumerate() {
@@ -247,10 +261,10 @@ impl Solver {
 }
 
 /// From a word for each number, to the numbers that have each bit.
-fn transpose(mut words: Vec<(u32, u64)>) -> Vec<Ranges> {
-    words.sort_unstable();
-    let mut ranges = vec![Ranges::new(); 64];
-    let each_bit = |mut word: u64| {
+fn transpose(mut words: Vec<(u32, Word)>) -> Vec<Ranges> {
+    words.sort_by_key(|&(number, _)| number);
+    let mut ranges = vec![Ranges::new(); BATCH];
+    let each_bit = |mut word: Word| {
         std::iter::from_fn(move || (word != 0).then(|| (word.trailing_zeros() as usize, word &= word - 1).0))
     };
     let neighbour = |index: Option<usize>, number: Option<u32>| {

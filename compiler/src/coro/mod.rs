@@ -1,27 +1,27 @@
 //! Turns coroutines into ordinary functions. The modules are listed in the order in which they act.
 
 // From regions to blocks.
-pub(crate) mod throws;
-pub(crate) mod flatten;
+pub mod throws;
+pub mod flatten;
 
 // Making coroutines disappear.
-pub(crate) mod plain;
-pub(crate) mod fuse;
-pub(crate) mod invert;
-pub(crate) mod elide;
+pub mod plain;
+pub mod fuse;
+pub mod invert;
+pub mod elide;
 
 // Building the frames of those that remain.
 pub mod abi;
-pub(crate) mod nest;
+pub mod nest;
 mod crossing;
-pub(crate) mod remat;
-pub(crate) mod layout;
+pub mod remat;
+pub mod layout;
 mod spill;
 mod table;
 
 // From one coroutine to several functions.
-pub(crate) mod split;
-pub(crate) mod speculate;
+pub mod split;
+pub mod speculate;
 
 mod graph;
 mod support;

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::crossing::{Crossing, Item, Life};
 use super::layout::Field;
 use crate::diagnostic::Diagnostic;
+use crate::ir::text::Word;
 use crate::ir::*;
 
 /// How many users of a frame its placement names.
@@ -28,16 +29,6 @@ pub fn problem(module: &Module, func: Func, what: &str) -> Diagnostic {
 pub fn place(module: &Module, site: Option<Site>) -> String {
     let file = |site: &SiteData| module.files.get(site.file as usize).map_or("", String::as_str);
     module.user_site(site).map_or(String::new(), |site| format!(" at {}:{}:{}", file(site), site.line, site.column))
-}
-
-pub fn kind_name(kind: CoroutineKind) -> &'static str {
-    match kind {
-        CoroutineKind::Async => "async",
-        CoroutineKind::Task => "task",
-        CoroutineKind::Generator => "gen",
-        CoroutineKind::Stream => "stream",
-        CoroutineKind::Once => "once",
-    }
 }
 
 fn omitted(variable: &Variable, is_recomputed: bool) -> Omitted {
@@ -81,7 +72,7 @@ pub fn build(
     SuspendTable {
         name: function.name.clone(),
         site: function.site,
-        kind: kind_name(coroutine.kind).to_string(),
+        kind: coroutine.kind.word().to_string(),
         abi: abi.to_string(),
         size,
         header,
@@ -105,7 +96,7 @@ fn describe(module: &Module, function: &Function, crossing: &Crossing, field: &F
     let (name, ty) = match (variable, &nested, scalar) {
         (Some(variable), ..) => (variable.name.clone(), variable.ty.clone()),
         (_, Some(callee), _) => (format!("frame of {callee}"), "frame".to_string()),
-        (.., Some(scalar)) => ("temporary".to_string(), format!("{scalar:?}").to_lowercase()),
+        (.., Some(scalar)) => ("temporary".to_string(), scalar.word().to_string()),
         _ => ("temporary".to_string(), "memory".to_string()),
     };
     FrameField {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::text::Word;
 use super::{Block, Func, Site, Type};
 
 #[derive(Clone, Debug)]
@@ -104,6 +105,13 @@ pub struct SuspendPoint {
     pub block: Option<Block>,
     /// After the split, the function that resumes it. If several points share one, the header's `index` tells which.
     pub continuation: Option<Func>,
+}
+
+impl SuspendPoint {
+    /// What `frames` and the stored table call its kind.
+    pub fn kind_name(&self) -> &'static str {
+        self.kind.unwrap_or(SuspendKind::Await).word()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

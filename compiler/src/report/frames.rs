@@ -54,15 +54,7 @@ fn frame(module: &Module, table: &SuspendTable) -> Option<Frame> {
 }
 
 fn point(module: &Module, index: u32, point: &ir::SuspendPoint) -> Point {
-    let kind = match point.kind {
-        None | Some(SuspendKind::Await) => "await",
-        Some(SuspendKind::Start) => "start",
-        Some(SuspendKind::Park) => "park",
-        Some(SuspendKind::Yield) => "yield",
-        Some(SuspendKind::Delegate) => "delegate",
-        Some(SuspendKind::Enter) => "enter",
-        Some(SuspendKind::Bounce) => "bounce",
-    };
+    let kind = point.kind_name();
     let site = module.user_site(point.site).or_else(|| module.site_chain(point.site).last());
     Point {
         index,

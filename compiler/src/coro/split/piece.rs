@@ -75,7 +75,7 @@ impl<'a> Piece<'a> {
 
     pub(super) fn start(&mut self) {
         self.trace(Event::Starts, 0);
-        self.go_to(self.original.function.cfg().entry(), &self.params[1..].to_vec());
+        self.go_to(self.original.function.cfg().entry(), &self.params.clone()[1..]);
     }
 
     /// Goes on after a point: with the values that were sent, or, if `signal` is an error, with that.

@@ -34,7 +34,8 @@ fn run(function: &mut Function) {
         return;
     }
     let definitions = Definitions::new(function);
-    let work: Vec<_> = loops.into_iter().filter_map(|tight| Some((find(function, &definitions, &tight)?, tight))).collect();
+    let work: Vec<_> =
+        loops.into_iter().filter_map(|tight| Some((find(function, &definitions, &tight)?, tight))).collect();
     let preheaders = add_preheaders(function, &work.iter().map(|(_, tight)| tight.block).collect::<Vec<_>>());
     for ((multiple, tight), &preheader) in work.iter().zip(&preheaders) {
         let mut out = Cursor::new(function, preheader);
@@ -61,11 +62,16 @@ fn run(function: &mut Function) {
 fn find(function: &Function, definitions: &Definitions, tight: &TightLoop) -> Option<Multiple> {
     let data = &function.cfg().blocks[tight.block];
     let multiple_of = |value: Value, product: Value, offset: i64| {
-        let (base, factor) = definitions.with_constant(BinaryOp::Mul, product).filter(|(_, factor)| factor.count_ones() > 1)?;
+        let (base, factor) =
+            definitions.with_constant(BinaryOp::Mul, product).filter(|(_, factor)| factor.count_ones() > 1)?;
         let counter = data.params.iter().position(|&param| param == base)?;
         Some(Multiple { value, counter, step: tight.step(function, definitions, counter)?, factor, offset })
     };
     let results = || data.insts.iter().filter_map(|inst| inst.results.first().copied());
-    let with_offset = |value| definitions.with_constant(BinaryOp::Add, value).and_then(|(product, offset)| multiple_of(value, product, offset));
+    let with_offset = |value| {
+        definitions
+            .with_constant(BinaryOp::Add, value)
+            .and_then(|(product, offset)| multiple_of(value, product, offset))
+    };
     results().find_map(with_offset).or_else(|| results().find_map(|value| multiple_of(value, value, 0)))
 }

@@ -30,7 +30,8 @@ fn run(function: &mut Function) {
         return;
     }
     let definitions = Definitions::new(function);
-    let work: Vec<_> = loops.into_iter().filter_map(|tight| Some((bound(function, &definitions, &tight)?, tight))).collect();
+    let work: Vec<_> =
+        loops.into_iter().filter_map(|tight| Some((bound(function, &definitions, &tight)?, tight))).collect();
     let preheaders = add_preheaders(function, &work.iter().map(|(_, tight)| tight.block).collect::<Vec<_>>());
     for (((counter, limit), tight), &preheader) in work.iter().zip(&preheaders) {
         unroll(Cursor::new(function, preheader), tight, *counter, *limit);
