@@ -59,10 +59,7 @@ fn a_yield_that_does_not_match_its_continuation_is_named() {
 #[test]
 fn the_noop_coroutine_is_emitted_only_if_used() {
     let folder = tempfile::tempdir().unwrap();
-    for (program, frames) in [
-        ("fn twice(n: int) -> int { 2 * n }", 0),
-        ("fn a() -> Waker { Waker::noop() }\nasync fn b() { await sleep(1); }", 1),
-    ] {
+    for (program, frames) in [("fn twice(n: int) -> int { 2 * n }", 0), ("async fn main() { await sleep(1); }", 1)] {
         fs::write(folder.path().join("noop.fm"), program).unwrap();
         let outcome = fermata().args(["emit", "split", "noop.fm"]).current_dir(&folder).outcome();
         assert_eq!(outcome.stdout.matches("fn @noop.resume").count(), frames, "{}", outcome.stderr);

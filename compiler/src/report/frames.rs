@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Declaration, Field, Frame, HeaderField, Omitted, Place, Point, Reasons, shown_name};
-use crate::ir::{self, MetaValue, Module, Site, SiteData, SuspendKind, SuspendTable};
+use crate::ir::{self, MetaValue, Module, Site, SiteData, SuspendTable};
 
 /// Every coroutine but the prelude's.
 pub fn describe(module: &Module) -> Vec<Frame> {
