@@ -32,7 +32,7 @@ use code::Compiler;
 
 pub use header::header;
 pub use link::{LinkOptions, link, static_library};
-pub use listing::{Language, Line, Listing, listings};
+pub use listing::{Language, Listing, listings};
 pub use target::Target;
 
 /// An ELF object file.
