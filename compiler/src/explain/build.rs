@@ -55,6 +55,8 @@ struct History {
     is_kept: bool,
     /// The subjects that it was inlined into.
     hosts: Vec<usize>,
+    /// Its control flow at the `flat` stage, and at the `frame` stage.
+    flat: Option<Drawing>,
     blocks: Option<Drawing>,
     frame: Option<Frame>,
 }
@@ -137,17 +139,20 @@ pub fn follow(
     let lowering =
         Step { name: "lower", summary: "Turns the checked syntax tree into IR.", stage: "structured".into() };
     build.record(lowering, &module, subjects, lines);
-    let mut framed = Module::default();
+    let (mut flat, mut framed) = (Module::default(), Module::default());
     pipeline::run(&mut module, options, Stage::Split, &mut |stage, pass, module, _| {
         let step = Step { name: pass.name, summary: pass.summary, stage: format!("{stage:?}").to_lowercase() };
         build.record(step, module, subjects, lines);
-        if stage == Stage::Frame {
-            framed = module.clone();
+        match stage {
+            Stage::Flat => flat = module.clone(),
+            Stage::Frame => framed = module.clone(),
+            _ => {}
         }
     })?;
 
-    let index = Index::new(&framed);
+    let (flat_index, index) = (Index::new(&flat), Index::new(&framed));
     for (subject, history) in subjects.iter().zip(&mut build.functions) {
+        history.flat = flat_index.function(subject).and_then(|function| blocks::draw(&flat, function, lines.places));
         if let Some(function) = index.function(subject) {
             history.is_kept = true;
             history.blocks = blocks::draw(&framed, function, lines.places);

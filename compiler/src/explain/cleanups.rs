@@ -42,15 +42,15 @@ impl Cleanups {
 
     /// The cleanups of a suspend point of `function`, those of inlined callees first.
     pub fn at(&self, module: &Module, function: &Function, site: Option<Site>) -> Vec<Cleanup> {
+        let is_root = |name: &str| name.contains(".task");
         let of_site = |site: &SiteData| {
             let instances = self.0.get(&place(site))?;
-            let is_root = |name: &str| name.contains(".task");
             let mut fitting = instances.iter().filter(|(name, _)| is_root(name) == is_root(&site.function));
             fitting.clone().find(|(name, _)| *name == function.name).or(fitting.next()).map(|(_, cleanups)| cleanups)
         };
-        let mut chain: Vec<&SiteData> = module.site_chain(site).collect();
-        chain.dedup_by_key(|site| (place(site), site.function.clone()));
-        chain.into_iter().filter_map(of_site).flatten().cloned().collect()
+        // A `select` has a library site of its own at the same place as the user's.
+        let chain = module.site_chain(site).filter(|site| !site.is_library || is_root(&site.function));
+        chain.filter_map(of_site).flatten().cloned().collect()
     }
 }
 

@@ -1,5 +1,8 @@
 //! Puts a suspend table into words: its points, the reason for each variable, and its bytes.
 
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -9,10 +12,12 @@ use super::drawing::Drawing;
 use super::source::{Places, SourceLine, on_line};
 use super::states;
 use crate::ir::text::meta_value;
-use crate::ir::{FrameField, Function, Module, Omitted, SuspendKind, SuspendPoint, SuspendTable};
+use crate::ir::{FrameField, Function, Module, Omitted, Site, SuspendKind, SuspendPoint, SuspendTable};
 
 /// How many of the points that a variable crosses are named in its sentence.
 const MOST_CROSSINGS: usize = 3;
+/// The name of a field that is no variable of the source.
+const TEMPORARY: &str = "temporary";
 
 #[derive(Serialize)]
 pub struct Frame {
@@ -82,9 +87,14 @@ pub fn describe(
     let point =
         |(index, point): (usize, &SuspendPoint)| describer.point(index, cleanups.at(module, function, point.site));
     let points: Vec<Point> = table.points.iter().enumerate().map(point).collect();
-    let stored = table.fields.iter().map(|field| describer.stored(field, &points));
+    // A variable may have several fields: for its parts, or for different points.
+    let mut fields: IndexMap<_, Vec<&FrameField>> = IndexMap::new();
+    for field in &table.fields {
+        fields.entry((&field.name, &field.ty, places.line(module, field.defined))).or_default().push(field);
+    }
+    let stored = fields.values().map(|fields| describer.stored(fields, &points));
     let mut variables: Vec<Variable> = stored.chain(table.omitted.iter().map(|it| describer.omitted(it))).collect();
-    variables.sort_by_key(|variable| (variable.fate != "stored", variable.line));
+    variables.sort_by_key(|variable| (variable.fate != "stored", variable.name == TEMPORARY, variable.line));
     Some(Frame {
         abi: table.abi.clone(),
         size: table.size,
@@ -153,7 +163,7 @@ impl Describer<'_> {
                 awaited.map(|_| format!("{callee} stops waiting.")),
             ),
             None | Some(SuspendKind::Await) => (
-                format!("It awaits {callee}{at}, which has suspended."),
+                format!("It waits{at}, because {callee} has suspended."),
                 Some(sentence(&match awaited {
                     Some("Stream.next") => {
                         "the stream that it reads is destroyed first, and runs its own cleanups".into()
@@ -186,17 +196,15 @@ impl Describer<'_> {
         pairs.filter(|(key, _)| seen.insert(key)).map(|(key, value)| format!("{key} = {}", meta_value(value))).collect()
     }
 
-    fn stored(&self, field: &FrameField, points: &[Point]) -> Variable {
-        let [line, used] = [field.defined, field.used].map(|site| self.places.line(self.module, site));
-        let mut crossed: Vec<String> = (field.live_at.iter().cloned().flatten().map(|index| &points[index as usize]))
-            .map(|point| {
-                if point.kind == "start" {
-                    "the start".into()
-                } else {
-                    format!("the {}{}", point.kind, on_line(point.line))
-                }
-            })
-            .collect();
+    fn stored(&self, fields: &[&FrameField], points: &[Point]) -> Variable {
+        let (field, live_at) = (fields[0], fields.iter().flat_map(|field| field.live_at.iter().cloned()));
+        let line = self.places.line(self.module, field.defined);
+        let crossing = |index: u32| match &points[index as usize] {
+            Point { kind: "start", .. } => "the start".into(),
+            Point { kind, line, .. } => format!("the {kind}{}", on_line(*line)),
+        };
+        let mut crossed: Vec<String> =
+            live_at.clone().flatten().collect::<BTreeSet<_>>().into_iter().map(crossing).collect();
         crossed.dedup();
         if crossed.len() > MOST_CROSSINGS {
             let more = format!("{} more", crossed.len() - (MOST_CROSSINGS - 1));
@@ -207,20 +215,33 @@ impl Describer<'_> {
             [only] => format!("crosses {only}"),
             [most @ .., last] => format!("crosses {} and {last}", most.join(", ")),
         };
-        let is_library = field.defined.is_some_and(|site| self.module.sites[site].is_library);
         let why = match &field.nested {
             Some(callee) => format!("`{callee}` has its frame here, and so needs no allocation. It {crosses}."),
-            None => {
-                let defined = if is_library { "made by library code" } else { "defined" };
-                format!(
-                    "{defined}{}, {crosses}, and is used{}.",
-                    on_line(line),
-                    if used == 0 { " later".into() } else { on_line(used) }
-                )
-            }
+            None => format!("{}, {crosses}, and {}.", self.origin(field), self.later_use(fields)),
         };
-        let live_at = field.live_at.iter().map(|range| [range.start, range.end]).collect();
+        let live_at = live_at.map(|range| [range.start, range.end]).collect();
         Variable { name: field.name.clone(), ty: field.ty.clone(), line, fate: "stored", why, live_at }
+    }
+
+    fn origin(&self, field: &FrameField) -> String {
+        let at = on_line(self.places.line(self.module, field.defined));
+        match field.defined.map(|site| &self.module.sites[site]) {
+            _ if field.name != TEMPORARY => format!("defined{at}"),
+            Some(site) if site.is_library => format!("belongs to the library code{at}"),
+            _ => format!("is a value that the compiler made{at}"),
+        }
+    }
+
+    /// The jumps that leave a suspend have its own site, which would say nothing.
+    fn later_use(&self, fields: &[&FrameField]) -> String {
+        let place = |site| self.module.user_site(site).map(|site| (site.file, site.line, site.column));
+        let is_telling = |&used: &Option<Site>| {
+            place(used).is_some() && self.table.points.iter().all(|point| place(point.site) != place(used))
+        };
+        match fields.iter().map(|field| field.used).find(is_telling) {
+            Some(used) => format!("is used{}", on_line(self.places.line(self.module, used))),
+            None => "is still needed afterwards".into(),
+        }
     }
 
     fn omitted(&self, omitted: &Omitted) -> Variable {

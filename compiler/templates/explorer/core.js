@@ -6,7 +6,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 /** The reader's choices. `line` counts through all the files from 1, and `name` is a variable or a value. */
 const state = {
   tab: "stages", function: data.first, build: 0, stage: "structured", pass: -1, target: data.target,
-  graph: "states", point: -1, step: 0, line: 0, name: "",
+  graph: "states", isFitted: false, point: -1, step: 0, line: 0, name: "",
 };
 
 /** Each view adds itself: { title, render(), key(event)? }. */

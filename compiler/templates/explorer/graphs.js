@@ -1,5 +1,6 @@
 // The state machine and the control-flow graph. The compiler has laid them out, and this draws them.
 
+const GRAPHS = { states: "States", flat: "Control flow", blocks: "After layout" };
 const ROW_HEIGHT = 18;
 /** A graph is scaled to fit its pane, within these bounds. */
 const SMALLEST_SCALE = 0.72;
@@ -7,7 +8,7 @@ const LARGEST_SCALE = 1.3;
 
 function drawNode(node) {
   const isPoint = node.point !== null;
-  const isBlock = state.graph === "blocks";
+  const isBlock = state.graph !== "states";
   const choose = () => update({ point: node.point, line: subject().frame.points[node.point].line, name: "" });
   const interaction = isPoint && {
     id: `node-${node.point}`, tabindex: 0, role: "button", "data-line": node.rows[0].line || null, onclick: choose,
@@ -34,7 +35,7 @@ function drawGraph(graph, what) {
   if (!graph) return notice(h("p", {}, prose(`This ${what} is too large to draw here. \`fermata emit frame FILE --dot\` prints the control flow for Graphviz.`)));
   // In rem, so that it grows with the text.
   const [width, scale] = [graph.width / 16, Math.min(Math.max(560 / graph.height, 1), LARGEST_SCALE)];
-  const style = `width: ${width * scale}rem; min-width: ${width * SMALLEST_SCALE}rem`;
+  const style = state.isFitted ? "width: 100%; height: 100%" : `width: ${width * scale}rem; min-width: ${width * SMALLEST_SCALE}rem`;
   return h("div.scroll.canvas", { id: "canvas", tabindex: 0 },
     svg("svg", { class: "graph", viewBox: `0 0 ${graph.width} ${graph.height}`, style, role: "group", "aria-label": what },
       graph.edges.map((edge) => drawEdge(edge, graph)), graph.nodes.map(drawNode)));
@@ -51,6 +52,7 @@ function pointDetails(frame) {
   const point = frame.points[index];
   if (!point) return h("aside.padded", {}, "This coroutine has no suspend point.");
   const held = frame.variables.filter((variable) => isLiveAt(variable, index));
+  const named = held.filter((variable) => variable.name !== "temporary");
   const isTask = ["async", "task"].includes(data.functions[state.function].kind);
   const options = frame.points.map((it, at) => h("option", { value: at, selected: at === index }, `#${at} ${it.title}`));
   const pick = (event) => update({ point: Number(event.target.value), line: frame.points[event.target.value].line });
@@ -59,18 +61,26 @@ function pointDetails(frame) {
     h("p", {}, prose(point.summary)),
     point.meta.length > 0 && [h("h3", {}, "Metadata"), h("ul", {}, point.meta.map((pair) => h("li", {}, h("code", {}, pair))))],
     h("h3", {}, "The frame holds"),
-    held.length === 0 ? h("p.faint", {}, "Only its header.") : h("div.row", {}, held.map(variableName)),
+    held.length === 0 ? h("p.faint", {}, "Only its header.") : h("div.row", {}, named.map(variableName), named.length < held.length && h("span.faint", {}, "temporaries")),
     h("h3", {}, isTask ? "If the task is cancelled here" : "If it is destroyed here"),
     h("ol", { id: "cleanups" }, point.cleanups.map((step) => h("li", {}, prose(step)))));
+}
+
+/** A wide graph opens at its entry. */
+function centerGraph() {
+  const [canvas, entry] = [byId("canvas"), byId("canvas")?.querySelector(".node")];
+  const middle = (element) => element.getBoundingClientRect().x + element.getBoundingClientRect().width / 2;
+  if (entry) canvas.scrollLeft += middle(entry) - middle(canvas);
 }
 
 views.machine = {
   title: "State machine",
   render() {
-    const { frame, blocks, isKept } = subject();
+    const { frame, isKept } = subject();
     const legend = ["resume", "destroy", "error"].map((kind) => h(`span.${kind}`, {}, kind));
-    const toolbar = h("div.toolbar.row.spread", {}, segments("graph", "Graph", [["states", "States"], ["blocks", "Control flow"]]), h("div.legend", {}, legend));
-    if (state.graph === "blocks" && isKept) return [toolbar, drawGraph(blocks, "control-flow graph")];
+    const toolbar = h("div.toolbar.row.spread", {}, segments("graph", "Graph", Object.entries(GRAPHS)),
+      segments("isFitted", "Size", [[false, "Readable"], [true, "Whole"]]), h("div.legend", {}, legend));
+    if (state.graph === "flat" || (state.graph === "blocks" && isKept)) return [toolbar, drawGraph(subject()[state.graph], "control-flow graph")];
     if (!frame) return [toolbar, absence()];
     return [toolbar, h("div.split", {}, drawGraph(frame.states, "state machine"), pointDetails(frame))];
   },

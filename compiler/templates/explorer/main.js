@@ -4,7 +4,7 @@ const GROUPS = { async: "Coroutines", gen: "Coroutines", stream: "Coroutines", o
 const LINKED = ["tab", "function", "build", "stage", "pass", "target", "graph", "point", "step"];
 
 function update(changes) {
-  const isSameView = ["tab", "function", "build", "stage", "pass", "graph"].every((key) => (changes[key] ?? state[key]) === state[key]);
+  const isSameView = ["tab", "function", "build", "stage", "pass", "graph", "isFitted"].every((key) => (changes[key] ?? state[key]) === state[key]);
   const scrolled = isSameView ? [...byId("view").querySelectorAll(".scroll[id]")].map((it) => [it.id, it.scrollLeft, it.scrollTop]) : [];
   const focused = document.activeElement.id;
   Object.assign(state, changes);
@@ -40,6 +40,7 @@ function render() {
   const view = fill(byId("view"), { "aria-labelledby": `tab-${state.tab}` }, []);
   [...view.children].filter((child) => !parts.includes(child)).forEach((child) => child.remove());
   view.append(...parts.filter((part) => part.parentNode !== view));
+  centerGraph();
   markFunction();
   light();
 }
@@ -49,7 +50,7 @@ function readAddress() {
   const within = (list) => (value) => Number.isInteger(value) && value >= 0 && value < list.length;
   const isValid = {
     tab: (it) => Object.hasOwn(views, it), stage: (it) => Object.hasOwn(STAGES, it), target: (it) => data.targets.includes(it),
-    graph: (it) => ["states", "blocks"].includes(it), pass: Number.isInteger, point: Number.isInteger,
+    graph: (it) => Object.hasOwn(GRAPHS, it), pass: Number.isInteger, point: Number.isInteger,
     function: within(data.functions), build: within(data.builds), step: within(data.run?.steps ?? []),
   };
   for (const key of LINKED.filter((it) => linked.has(it))) {

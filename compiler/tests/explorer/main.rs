@@ -58,6 +58,8 @@ fn the_page_says_why_what_runs_on_cancellation_and_how_abis_differ() {
     page.click("#node-0");
     page.expect("#cleanups li", "The defer on line 3 runs");
     page.expect(".edge.destroy", "defer 3");
+    page.click("#graph-flat");
+    page.expect(".node.suspend", "await @sleep");
     page.click("#graph-blocks");
     page.expect(".node.suspend", "suspend park");
 
@@ -135,12 +137,12 @@ fn the_keyboard_is_enough() {
 #[test]
 fn every_view_of_every_function_can_be_shown() {
     let Some(mut browser) = Browser::start() else { return };
-    for example in ["02_generators", "08_streams", "09_with", "10_awaiters"] {
+    for example in ["02_generators", "06_select", "08_streams", "09_with"] {
         let source = fs::read_to_string(repository(&format!("examples/{example}.fm"))).unwrap();
         browser.open(&explain(&source, &[]).path("page.html"));
         let flaws = browser.evaluate(
             "const shown = [...Object.keys(STAGES).map(stage => ({ tab: 'stages', stage })), { tab: 'machine', graph: 'states' },
-                { tab: 'machine', graph: 'blocks' }, { tab: 'frame' }, { tab: 'abis' }];
+                { tab: 'machine', graph: 'flat' }, { tab: 'machine', graph: 'blocks' }, { tab: 'frame' }, { tab: 'abis' }];
              const all = [0, 1].flatMap(build => data.functions.flatMap((_, it) => shown.map(view => ({ ...view, build, function: it }))));
              [...all, ...data.run.steps.map((_, step) => ({ tab: 'run', step }))].filter(choices => {
                  update(choices);
@@ -164,6 +166,32 @@ fn source_and_output_stay_text() {
     page.click("#last");
     page.expect("#output", markup);
     assert_eq!(page.texts("img").len(), 0);
+}
+
+#[test]
+fn the_listed_cleanups_are_those_that_run_in_their_order() {
+    let source = r#"async fn inner(c: Chan<int>) {
+        defer println("2");
+        { defer println("3"); }
+        defer println("4");
+        select { c.recv() => {}, sleep(9) => {} }
+        defer println("6");
+    }
+    async fn outer() { defer println("8"); await inner(Chan::new(0)); }
+    async fn main() { let task = spawn outer(); await sleep(1); task.cancel(); }"#;
+    let data = data(&explain(source, &[]));
+    let printed: String =
+        data["run"]["steps"].as_array().unwrap().iter().filter_map(|step| step["output"].as_str()).collect();
+    assert_eq!(printed, "3\n4\n2\n8\n");
+    let defers = |build: usize, name: &str| {
+        let function = data["functions"].as_array().unwrap().iter().position(|it| it["name"] == name).unwrap();
+        let point = data["builds"][build]["functions"][function]["frame"]["points"].as_array().unwrap().last().unwrap();
+        let steps = point["cleanups"].as_array().unwrap().iter().map(|step| step.as_str().unwrap());
+        steps.filter_map(|step| step.strip_prefix("The defer on ⟦")?.chars().next()).collect::<String>()
+    };
+    assert_eq!([defers(0, "inner"), defers(0, "outer")], ["42", "8"]);
+    // At -O2 both are inlined into the root of their task.
+    assert_eq!(defers(1, "outer.task"), "428");
 }
 
 #[test]
