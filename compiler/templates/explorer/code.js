@@ -53,7 +53,13 @@ function listingLine(index, change) {
     h("span.text", {}, listingTokens(text)));
 }
 
-const listing = (lines, id) => h("div.code", { id, tabindex: 0, "aria-label": "Listing" }, lines.map((index) => listingLine(index)));
+/** Lines come in batches, and the browser lays out only those in sight. */
+const BATCH = 100;
+
+function listing(lines, id) {
+  const batch = (_, at) => h(at > 0 ? "div.batch" : "div", {}, lines.slice(at * BATCH, (at + 1) * BATCH).map((index) => listingLine(index)));
+  return h("div.code", { id, tabindex: 0, "aria-label": "Listing" }, Array.from({ length: Math.ceil(lines.length / BATCH) }, batch));
+}
 
 function renderSource() {
   const rows = sourceLines.slice(1).map(({ file, number, text }, index) => [

@@ -9,7 +9,7 @@ const state = {
   graph: "states", isFitted: false, point: -1, step: 0, line: 0, name: "",
 };
 
-/** Each view adds itself: { title, render(), key(event)? }. */
+/** Each view adds itself: { title, render(), key(event)?, settle()? }, where `settle` scrolls once it is on the page. */
 const views = {};
 
 const byId = (id) => document.getElementById(id);

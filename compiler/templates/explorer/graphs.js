@@ -75,6 +75,7 @@ function centerGraph() {
 
 views.machine = {
   title: "State machine",
+  settle: centerGraph,
   render() {
     const { frame, isKept } = subject();
     const legend = ["resume", "destroy", "error"].map((kind) => h(`span.${kind}`, {}, kind));

@@ -10,6 +10,7 @@ function update(changes) {
   Object.assign(state, changes);
   render();
   for (const [id, left, top] of scrolled) byId(id)?.scrollTo(left, top);
+  if ("step" in changes) views.run.settle();
   byId(focused)?.focus({ preventScroll: true });
   if (!isSameView) reveal(byId("view").querySelector(".named, .lit"));
   // Browsers limit how often the address may change.
@@ -40,7 +41,7 @@ function render() {
   const view = fill(byId("view"), { "aria-labelledby": `tab-${state.tab}` }, []);
   [...view.children].filter((child) => !parts.includes(child)).forEach((child) => child.remove());
   view.append(...parts.filter((part) => part.parentNode !== view));
-  centerGraph();
+  views[state.tab].settle?.();
   markFunction();
   light();
 }

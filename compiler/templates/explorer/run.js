@@ -1,6 +1,7 @@
 // The stepper. Each step carries the task that it changes, so any moment is rebuilt by playing the steps before it.
 
 const MOST_TASKS_SHOWN = 24;
+const FEW_TASKS = 4;
 const MOST_TRACKS = 8;
 const MOST_OUTPUTS_SHOWN = 200;
 
@@ -40,12 +41,14 @@ function taskCard(task, step) {
 
 function taskCards(moment, step) {
   const interest = (task) => (task.id === step.task?.id ? 0 : ["finished", "cancelled"].includes(task.state) ? 2 : 1);
-  const shown = [...moment.tasks.values()].sort((a, b) => interest(a) - interest(b)).slice(0, MOST_TASKS_SHOWN).sort((a, b) => a.id - b.id);
+  // Tasks that have ended stay only while there is plenty of room.
+  const tasks = [...moment.tasks.values()].filter((task) => moment.tasks.size <= FEW_TASKS || interest(task) < 2);
+  const shown = tasks.sort((a, b) => interest(a) - interest(b)).slice(0, MOST_TASKS_SHOWN).sort((a, b) => a.id - b.id);
   return h("div.scroll.padded.tasks", { id: "tasks", tabindex: 0 }, shown.map((task) => taskCard(task, step)),
-    moment.tasks.size > shown.length && h("p.faint", {}, `and ${plural(moment.tasks.size - shown.length, "more task")}`));
+    moment.tasks.size > shown.length && h("p.faint", {}, `and ${plural(moment.tasks.size - shown.length, "other task")}`));
 }
 
-function timeline() {
+function drawTimeline() {
   const { steps, tasks } = data.run;
   const percent = (count) => `${(100 * count) / steps.length}%`;
   const seek = (event) => {
@@ -56,9 +59,9 @@ function timeline() {
     const own = steps.flatMap((step, at) => (step.task?.id === id ? [{ at, state: step.task.state }] : []));
     const changes = own.filter((change, index) => change.state !== own[index - 1]?.state);
     const bar = ({ at, state }, index) => h(`i.${state}`, { style: `left: ${percent(at)}; width: ${percent((changes[index + 1]?.at ?? steps.length) - at)}`, title: state });
-    return [h("span.faint", {}, taskName(id)), h("div.track", { onclick: seek }, changes.map(bar))];
+    return [h("span.faint", {}, taskName(id)), h("div.track", { onclick: seek }, changes.map(bar), h("b"))];
   };
-  return h("div.timeline", { "aria-hidden": "true", style: `--cursor: ${percent(state.step + 0.5)}` }, tasks.slice(0, MOST_TRACKS).map(track));
+  return h("div.timeline", { "aria-hidden": "true" }, tasks.slice(0, MOST_TRACKS).map(track));
 }
 
 function executorPane(moment, step) {
@@ -77,9 +80,12 @@ const stepper = {
   buttons: [["first", "First", -Infinity], ["back", "◀ Back", -1], ["forward", "Forward ▶", 1], ["last", "Last", Infinity]]
     .map(([id, label, by]) => h("button", { id, onclick: () => goToStep(state.step + by) }, label)),
   counter: h("span.faint", { id: "counter" }),
+  note: h("small.faint", { id: "run-note" }),
   event: h("p", { id: "event", role: "status" }),
 };
 const controls = h("div.toolbar.stack", {}, h("div.row", {}, h("div.segments", {}, stepper.buttons), slider, stepper.counter), stepper.event);
+
+let overview;
 
 views.run = {
   title: "Run",
@@ -91,13 +97,20 @@ views.run = {
     Object.assign(slider, { max: steps.length - 1, value: state.step });
     stepper.counter.textContent = `step ${state.step + 1} of ${steps.length} · ${step.time} ms`;
     stepper.event.replaceChildren(h(`span.fate.${step.kind}`, {}, step.kind), h("span", {}, prose(step.text)));
+    stepper.note.textContent = note + (state.build > 0 ? " The run is of the program as written, not of the -O2 build." : "");
+    overview ??= h("div.toolbar.stack", {}, drawTimeline(), stepper.note);
+    overview.querySelectorAll(".track b").forEach((cursor) => (cursor.style.left = `${(100 * (state.step + 0.5)) / steps.length}%`));
     byId(`line-${step.line}`)?.classList.add("current");
     reveal(byId(`line-${step.line}`));
     return [
       controls,
-      h("div.toolbar.stack", {}, timeline(), h("small.faint", { id: "run-note" }, note, state.build > 0 && " The run is of the program as written, not of the -O2 build.")),
+      overview,
       h("div.split", {}, taskCards(moment, step), executorPane(moment, step)),
     ];
+  },
+  settle() {
+    byId("output")?.scrollTo(0, byId("output").scrollHeight);
+    reveal(byId("view").querySelector(".task.active .frame:last-of-type"));
   },
   key(event) {
     const by = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];

@@ -23,7 +23,7 @@ fn each_stage_of_a_tiny_generator() {
         ("opt", "x86_64", ", destroy b"),
         ("frame", "x86_64", "field n: int"),
         ("split", "x86_64", "fn @twice.resume"),
-        ("clif", "x86_64", "store"),
+        ("clif", "x86_64", "load"),
         ("asm", "x86_64", "ret"),
         ("asm", "aarch64", "ldr"),
     ] {
