@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use fermata_runtime::table::{self, CodeRange, CoroutineId, FunctionId, Meta, SiteId, Strings, Table};
 
 use super::code::Code;
-use crate::ir::{Func, MetaValue, Module, Site, SuspendKind, SuspendTable};
+use crate::ir::{Func, MetaValue, Module, Site, SuspendTable};
 
 pub fn describe(module: &Module, functions: &[Code]) -> Table {
     let mut describer = Describer {
@@ -48,7 +48,7 @@ impl Describer<'_> {
 
     fn coroutine(&mut self, coroutine: &SuspendTable) -> table::Coroutine {
         let points = coroutine.points.iter().map(|point| table::Point {
-            kind: self.strings.intern(kind_name(point.kind)),
+            kind: self.strings.intern(point.kind_name()),
             site: self.site(point.site),
             continuation: point.continuation.and_then(|func| self.function_ids[func]),
         });
@@ -107,17 +107,5 @@ impl Describer<'_> {
             MetaValue::Int(number) => Meta::Int(number),
             MetaValue::Bool(truth) => Meta::Bool(truth),
         }
-    }
-}
-
-fn kind_name(kind: Option<SuspendKind>) -> &'static str {
-    match kind {
-        None | Some(SuspendKind::Await) => "await",
-        Some(SuspendKind::Start) => "start",
-        Some(SuspendKind::Park) => "park",
-        Some(SuspendKind::Yield) => "yield",
-        Some(SuspendKind::Delegate) => "delegate",
-        Some(SuspendKind::Enter) => "enter",
-        Some(SuspendKind::Bounce) => "bounce",
     }
 }

@@ -92,9 +92,15 @@ pub enum Shape {
     Array(String),
     FixedArray(String, u64),
     /// A struct or a tuple: each field's name, offset and type.
-    Record { size: u32, fields: Vec<(String, u32, String)> },
+    Record {
+        size: u32,
+        fields: Vec<(String, u32, String)>,
+    },
     /// An enum that is stored inline. Its first word is the index of its variant.
-    Enum { size: u32, variants: Vec<String> },
+    Enum {
+        size: u32,
+        variants: Vec<String>,
+    },
     /// The address of a value that lives elsewhere, such as an `inout` parameter.
     Reference(String),
     /// A handle, a function, a map or a boxed enum, of this many bytes.

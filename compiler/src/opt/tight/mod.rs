@@ -14,6 +14,22 @@ struct TightLoop {
     back_edge: usize,
 }
 
+/// Finds the loops for which `plan` has a plan, and gives each a preheader.
+fn prepare<P>(
+    function: &mut Function,
+    plan: fn(&Function, &Definitions, &TightLoop) -> Option<P>,
+) -> Vec<(TightLoop, P, Block)> {
+    let loops = TightLoop::all(function);
+    if loops.is_empty() {
+        return Vec::new();
+    }
+    let definitions = Definitions::new(function);
+    let planned: Vec<_> =
+        loops.into_iter().filter_map(|tight| Some((plan(function, &definitions, &tight)?, tight))).collect();
+    let preheaders = add_preheaders(function, &planned.iter().map(|(_, tight)| tight.block).collect::<Vec<_>>());
+    planned.into_iter().zip(preheaders).map(|((plan, tight), preheader)| (tight, plan, preheader)).collect()
+}
+
 impl TightLoop {
     fn all(function: &Function) -> Vec<TightLoop> {
         let blocks = function.cfg().blocks.iter().filter(|(_, data)| !data.is_cold);

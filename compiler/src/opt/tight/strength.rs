@@ -6,7 +6,7 @@
 //!         branch b1(i + 1), b2    =>             branch b1(i + 1, v0 + 7), b2
 //! ```
 
-use super::{TightLoop, add_preheaders};
+use super::{TightLoop, prepare};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{BinaryOp, Cursor, Function, Module, Op, Value};
 use crate::opt::analysis::Definitions;
@@ -29,15 +29,8 @@ struct Multiple {
 }
 
 fn run(function: &mut Function) {
-    let loops = TightLoop::all(function);
-    if loops.is_empty() {
-        return;
-    }
-    let definitions = Definitions::new(function);
-    let work: Vec<_> =
-        loops.into_iter().filter_map(|tight| Some((find(function, &definitions, &tight)?, tight))).collect();
-    let preheaders = add_preheaders(function, &work.iter().map(|(_, tight)| tight.block).collect::<Vec<_>>());
-    for ((multiple, tight), &preheader) in work.iter().zip(&preheaders) {
+    let work = prepare(function, find);
+    for &(ref tight, ref multiple, preheader) in &work {
         let mut out = Cursor::new(function, preheader);
         let mut args = out.params();
         let factor = out.int(multiple.factor);

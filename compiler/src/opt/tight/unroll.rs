@@ -8,7 +8,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{TightLoop, add_preheaders};
+use super::{TightLoop, prepare};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 use crate::opt::analysis::Definitions;
@@ -25,16 +25,9 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
 }
 
 fn run(function: &mut Function) {
-    let loops = TightLoop::all(function);
-    if loops.is_empty() {
-        return;
-    }
-    let definitions = Definitions::new(function);
-    let work: Vec<_> =
-        loops.into_iter().filter_map(|tight| Some((bound(function, &definitions, &tight)?, tight))).collect();
-    let preheaders = add_preheaders(function, &work.iter().map(|(_, tight)| tight.block).collect::<Vec<_>>());
-    for (((counter, limit), tight), &preheader) in work.iter().zip(&preheaders) {
-        unroll(Cursor::new(function, preheader), tight, *counter, *limit);
+    let work = prepare(function, bound);
+    for &(ref tight, (counter, limit), preheader) in &work {
+        unroll(Cursor::new(function, preheader), tight, counter, limit);
     }
     if !work.is_empty() {
         prune::run(function);
