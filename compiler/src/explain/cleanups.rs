@@ -18,9 +18,12 @@ pub struct Cleanup {
 }
 
 /// For each place that can suspend, and each function made from that source, the cleanups in the order that they run.
-pub struct Cleanups(FxHashMap<(u32, u32, u32), Vec<(String, Vec<Cleanup>)>>);
+pub struct Cleanups(FxHashMap<Place, Vec<(String, Vec<Cleanup>)>>);
 
-fn place(site: &SiteData) -> (u32, u32, u32) {
+/// A file, a line and a column.
+type Place = (u32, u32, u32);
+
+fn place(site: &SiteData) -> Place {
     (site.file, site.line, site.column)
 }
 
