@@ -21,6 +21,9 @@ const MATRIX: [(&str, &str); 6] =
 /// The folders that `Coverage::Matrix` takes through the whole matrix.
 const COROUTINE_FOLDERS: [&str; 4] = ["async", "gen", "runtime", "pitfalls"];
 
+/// Counting sends every allocation and task switch down the general paths, so each build also runs without it.
+const WITHOUT_STATISTICS: (&str, &str) = ("FERMATA_STATS", "");
+
 fn main() -> ExitCode {
     let mut arguments = Arguments::from_args();
     arguments.format.get_or_insert(libtest_mimic::FormatSetting::Terse);
@@ -203,7 +206,8 @@ fn check_program(case: &Case, build: Build, coverage: Coverage) -> Result<(), Fa
     let built = scratch.fermata(&["build", "-o", "program"]).arg(&case.path).args(build.flags()).outcome();
     ensure(built.status == 0, || format!("`build` exited with {}\n{}", built.status, built.stderr))?;
     check_run(case, build, &scratch, None)?;
-    for (name, value) in coverage.variations(case, build) {
+    let (name, value) = WITHOUT_STATISTICS;
+    for (name, value) in [(name, value.to_owned())].into_iter().chain(coverage.variations(case, build)) {
         let result = check_run(case, build, &scratch, Some((name, &value)));
         result.map_err(|problem| format!("with {name}={value}: {problem}"))?;
     }
@@ -232,7 +236,7 @@ fn check_run(case: &Case, build: Build, scratch: &Scratch, variation: Option<(&s
     for text in case.every("stderr") {
         ensure(stderr.contains(text), || format!("standard error lacks `{text}`\n{stderr}"))?;
     }
-    if outcome.status != 0 {
+    if outcome.status != 0 || variation == Some(WITHOUT_STATISTICS) {
         return Ok(());
     }
 

@@ -108,7 +108,7 @@ impl Compiler {
             build.args(["--target", target]);
             run.args([&format!("qemu-{target}"), "-L", &format!("/usr/{target}-linux-gnu")]);
         }
-        run.arg("./case").envs([("FERMATA_CLOCK", "virtual"), ("FERMATA_CHECK", "1"), ("FERMATA_STATS", "1")]);
+        run.arg("./case").env("FERMATA_CLOCK", "virtual");
         run.env_remove("FERMATA_THREADS").env_remove("FERMATA_SEED");
         run.envs(configuration.schedule.map(|seed| ("FERMATA_SEED", seed.to_string())));
 
@@ -118,7 +118,16 @@ impl Compiler {
             let start = errors.find("error").into_iter().chain(errors.find("thread '")).min().unwrap_or(0);
             return Ok(Some(Failure::Build(describe(status, &errors[start..]))));
         }
-        let (status, output, errors) = self.capture(&mut run, expected.len())?;
+        // Auditing memory leaves out the inlined fast paths, so the program also runs without it.
+        match self.run(&mut run, expected, false)? {
+            None => self.run(&mut run, expected, true),
+            failure => Ok(failure),
+        }
+    }
+
+    fn run(&self, run: &mut Command, expected: &str, audits: bool) -> io::Result<Option<Failure>> {
+        run.envs(["FERMATA_CHECK", "FERMATA_STATS"].map(|name| (name, if audits { "1" } else { "" })));
+        let (status, output, errors) = self.capture(run, expected.len())?;
         Ok(if !status.success() && output.len() <= expected.len() {
             let start = errors.find("panic").unwrap_or(errors.len());
             Some(Failure::Run(describe(status, &errors[start..])))
@@ -127,7 +136,7 @@ impl Compiler {
         } else {
             let statistics = errors.lines().last().unwrap_or_default();
             let is_clean = serde_json::from_str::<serde_json::Value>(statistics).is_ok_and(|json| json["leaked"] == 0);
-            (!is_clean).then(|| Failure::Leak(statistics.into()))
+            (audits && !is_clean).then(|| Failure::Leak(statistics.into()))
         })
     }
 
