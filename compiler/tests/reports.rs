@@ -84,6 +84,27 @@ async fn main() {
     check(source, 101, "panic: in cleanup\n  in victim at main.fm:2:11\n  spawned at main.fm:6:16\n");
 }
 
+/// With so many suspend points, the continuations share one body.
+#[test]
+fn a_panic_while_cancelling_a_long_coroutine_belongs_to_the_cancelled_task() {
+    let source = format!(
+        "#[noinline] async fn victim(ms: int) {{
+    defer panic(\"in cleanup\");
+    {}
+}}
+async fn main() {{
+    let task = spawn victim(black_box(100_000));
+    await sleep(50);
+    task.cancel();
+    await sleep(100_000);
+}}
+",
+        "await sleep(ms); ".repeat(40)
+    );
+    assert!(Scratch::with_main(&source).fermata(&["emit", "split", "main.fm"]).succeeds().contains("fn @victim.body("));
+    check(&source, 101, "panic: in cleanup\n  in victim at main.fm:2:11\n  spawned at main.fm:6:16\n");
+}
+
 #[test]
 fn errors_say_where_they_were_thrown() {
     let source = "async fn fail() { throw \"unheard\"; }

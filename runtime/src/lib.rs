@@ -15,5 +15,4 @@ pub mod trace;
 mod executor;
 mod io;
 mod report;
-
 mod values;

@@ -30,7 +30,7 @@ impl Backtrace {
             // A fault may be in a prologue, which has no site. A call without one was written by the compiler.
             let site = function.site_at(offset).or(function.site.filter(|_| depth == 0));
             backtrace.push(symbols, symbols.coroutine_of(function), site);
-            if symbols.continues_task(id) {
+            if symbols.continues_task(function) {
                 break;
             }
         }

@@ -54,11 +54,11 @@ impl Symbols {
 
     /// Whether the function is entered only by a jump from the executor or from another frame. Native frames below it
     /// are not its callers, but whoever resumed or cancelled its task.
-    pub(super) fn continues_task(&self, id: FunctionId) -> bool {
-        let function = &self.table[id];
+    pub(super) fn continues_task(&self, function: &Function) -> bool {
         self.coroutine_of(function).is_some_and(|coroutine| match &self.table[coroutine.kind] {
             "task" => true,
-            "async" => self.resumed_points.contains_key(&id) || self.table[function.name].ends_with(".destroy"),
+            // Of its pieces only the ramp, which has the coroutine's own name, is ever called.
+            "async" => self.table[function.name] != self.table[coroutine.name],
             _ => false,
         })
     }
