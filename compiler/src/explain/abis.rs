@@ -1,17 +1,15 @@
-//! Lowers the same coroutines with each family of ABIs, to show them side by side.
+//! Lowers the same coroutines with each ABI, to show them side by side.
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::build::{Index, Subject};
 use super::frame::{Cell, cells};
 use super::listing::{Lines, Listing};
+use super::subject::{Index, Subject};
 use crate::backend::{self, Target};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Func, Module};
 use crate::pipeline::{self, Options, Stage};
-
-const FAMILIES: [&str; 3] = ["switch", "async", "retcon"];
 
 #[derive(Serialize)]
 pub struct Lowering {
@@ -37,21 +35,24 @@ pub fn compare(
     subjects: &mut [Subject],
     lines: &mut Lines,
 ) -> Result<(), Diagnostic> {
-    for family in FAMILIES {
+    // They are listed fastest first, and are easier to learn in the other order.
+    for name in options.abis.names().into_iter().rev() {
         let mut module = lowered.clone();
         // An `#[abi]` in the source would make all the columns alike.
         for coroutine in module.functions.values_mut().filter_map(|function| function.coroutine.as_mut()) {
             coroutine.abi = None;
         }
-        let options = Options { abi: Some(family.into()), ..options.clone() };
+        let options = Options { abi: Some(name.into()), ..options.clone() };
         pipeline::run(&mut module, &options, Stage::Split, &mut |_, _, _, _| {})?;
+        if module.tables.iter().all(|table| table.abi != name) {
+            continue;
+        }
         let code_sizes: FxHashMap<Func, u32> =
             backend::compile(&module, &options, target)?.code_sizes.into_iter().collect();
         let index = Index::new(&module);
         for position in 0..subjects.len() {
             let subject = &subjects[position];
-            let is_new = |abi: &String| subject.lowerings.iter().all(|lowering| lowering.abi != *abi);
-            let Some(table) = index.table(subject).filter(|table| is_new(&table.abi)) else { continue };
+            let Some(table) = index.table(subject).filter(|table| table.abi == name) else { continue };
             let pieces = index.pieces(subject);
             let piece =
                 |func: &Func| Some(Piece { name: module.functions[*func].name.clone(), bytes: *code_sizes.get(func)? });

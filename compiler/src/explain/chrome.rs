@@ -2,20 +2,12 @@
 //!
 //! Each task is a track. A slice is a stretch of running or of cleaning up, named after the function that it starts in.
 
-use fermata_runtime::layout::TASK_ROOT;
 use fermata_runtime::trace::{Event, FrameEvent, TaskEvent, records};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::replay::task_name;
+use super::tasks::Tasks;
 use crate::ir::{Module, SuspendTable};
-
-#[derive(Default)]
-struct Track {
-    name: Option<String>,
-    slice: Option<Slice>,
-    has_finished: bool,
-}
 
 struct Slice {
     start: f64,
@@ -29,8 +21,9 @@ struct Slice {
 struct Trace {
     /// JSON objects, each followed by a comma.
     events: String,
-    tracks: Vec<Track>,
-    numbers: FxHashMap<u64, usize>,
+    tasks: Tasks,
+    /// The slice that is open on each track.
+    slices: FxHashMap<usize, Slice>,
     /// Microseconds.
     now: f64,
 }
@@ -44,17 +37,17 @@ pub fn chrome_trace(module: &Module, recording: &[u8]) -> String {
             Event::Frame { event, task, table, point, frame, .. }
                 if let Some(table) = module.tables.get(table as usize) =>
             {
-                let task = if table.kind == "task" { frame - TASK_ROOT as u64 } else { task };
-                trace.frame_event(module, event, task, table, point as usize);
+                let id = trace.tasks.of_frame_event(event, task, frame, table);
+                trace.frame_event(module, event, id, table, point as usize);
             }
             Event::Cut => trace
                 .add(json!({ "name": "the recording was cut here", "ph": "i", "s": "g", "ts": trace.now, "pid": 1 })),
             Event::Frame { .. } | Event::Output { .. } => {}
         }
     }
-    for id in 0..trace.tracks.len() {
+    for id in 0..trace.tasks.count() {
         trace.end_slice(id);
-        let name = format!("task {id}: {}", trace.tracks[id].name.as_deref().unwrap_or("not started"));
+        let name = format!("task {id}: {}", trace.tasks.name(id));
         trace.add(json!({ "name": "thread_name", "ph": "M", "pid": 1, "tid": id + 1, "args": { "name": name } }));
     }
     let process = json!({ "name": "process_name", "ph": "M", "pid": 1, "args": { "name": "tasks" } });
@@ -66,19 +59,8 @@ impl Trace {
         self.events += &format!("{event},\n");
     }
 
-    /// The task at `address`. One that is being born may take over the address of one that has ended.
-    fn number(&mut self, address: u64, is_born: bool) -> usize {
-        if is_born && self.numbers.get(&address).is_some_and(|&id| self.tracks[id].has_finished) {
-            self.numbers.remove(&address);
-        }
-        *self.numbers.entry(address).or_insert_with(|| {
-            self.tracks.push(Track::default());
-            self.tracks.len() - 1
-        })
-    }
-
     fn task_event(&mut self, event: TaskEvent, address: u64) {
-        let id = self.number(address, event == TaskEvent::Spawn);
+        let id = self.tasks.of_task_event(event, address);
         match event {
             TaskEvent::Spawn | TaskEvent::Wake => {
                 let name = if event == TaskEvent::Spawn { "spawn" } else { "wake" };
@@ -87,21 +69,15 @@ impl Trace {
             TaskEvent::Resume | TaskEvent::Destroy => {
                 self.end_slice(id);
                 let category = if event == TaskEvent::Resume { "run" } else { "destroy" };
-                self.tracks[id].slice = Some(Slice { start: self.now, category, function: None, until: None });
+                self.slices.insert(id, Slice { start: self.now, category, function: None, until: None });
             }
-            TaskEvent::Suspend | TaskEvent::Finish => {
-                self.end_slice(id);
-                self.tracks[id].has_finished = event == TaskEvent::Finish;
-            }
+            TaskEvent::Suspend | TaskEvent::Finish => self.end_slice(id),
         }
     }
 
-    fn frame_event(&mut self, module: &Module, event: FrameEvent, task: u64, table: &SuspendTable, point: usize) {
-        let id = self.number(task, table.kind == "task" && event == FrameEvent::Start);
-        let track = &mut self.tracks[id];
-        if table.kind == "task" {
-            track.name.get_or_insert_with(|| task_name(table).into());
-        } else if let Some(slice) = track.slice.as_mut().filter(|_| module.user_site(table.site).is_some()) {
+    fn frame_event(&mut self, module: &Module, event: FrameEvent, id: usize, table: &SuspendTable, point: usize) {
+        let is_users = table.kind != "task" && module.user_site(table.site).is_some();
+        if is_users && let Some(slice) = self.slices.get_mut(&id) {
             slice.function.get_or_insert_with(|| table.name.clone());
             let site = table.points.get(point).and_then(|point| module.user_site(point.site));
             let place = site.map(|site| format!("{}:{}:{}", module.files[site.file as usize], site.line, site.column));
@@ -110,8 +86,8 @@ impl Trace {
     }
 
     fn end_slice(&mut self, id: usize) {
-        let Some(Slice { start, category, function, until }) = self.tracks[id].slice.take() else { return };
-        let function = function.as_deref().or(self.tracks[id].name.as_deref()).unwrap_or("task");
+        let Some(Slice { start, category, function, until }) = self.slices.remove(&id) else { return };
+        let function = function.as_deref().unwrap_or(self.tasks.name(id));
         let name = if category == "destroy" { format!("destroy {function}") } else { function.into() };
         let args = until.map_or(json!({}), |place| json!({ "suspends at": place }));
         let duration = ((self.now - start) * 1000.0).round() / 1000.0;

@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use layout::adt::dag::NodeHandle;
+use layout::adt::dag::{DAG, NodeHandle};
 use layout::core::base::Orientation::TopToBottom;
 use layout::core::geometry::{Point, Position};
 use layout::core::style::StyleAttr;
@@ -28,6 +28,9 @@ const ARROW: f64 = 8.0;
 const SWING: f64 = 30.0;
 /// The library takes more than linear time in the places that it must find, one for each row that an edge passes.
 const MOST_PLACES: usize = 2500;
+/// Its search for an order with few crossings is cubic in the width of a row. Larger graphs get [`untangle`] instead.
+const MOST_PLACES_TO_SEARCH: usize = 100;
+const SWEEPS: usize = 4;
 
 #[derive(Serialize)]
 pub struct Node {
@@ -176,10 +179,15 @@ impl Grid {
         graph.to_valid_dag();
         graph.dag.recompute_node_ranks();
         let spans = graph.iter_nodes().flat_map(|node| graph.succ(node).iter().map(move |&next| (node, next)));
-        if spans.map(|(node, next)| graph.dag.level(next) - graph.dag.level(node)).sum::<usize>() > MOST_PLACES {
+        let places: usize = spans.map(|(node, next)| graph.dag.level(next) - graph.dag.level(node)).sum();
+        if places > MOST_PLACES {
             return None;
         }
-        graph.split_long_edges(false);
+        let skips_search = places > MOST_PLACES_TO_SEARCH;
+        graph.split_long_edges(skips_search);
+        if skips_search {
+            untangle(&mut graph.dag);
+        }
         for node in graph.iter_nodes().skip(nodes.len() + middles.iter().flatten().count()) {
             *graph.pos_mut(node) = position(Point::splat(1.0), GAP / 2.0);
         }
@@ -246,6 +254,29 @@ impl Grid {
     }
 }
 
+/// Removes crossings by the barycentre method: going down the rows and then up, it sorts each row by the mean position
+/// of its nodes' neighbours in the row before.
+fn untangle(dag: &mut DAG) {
+    // From 0 at the left of a row to 1 at its right.
+    let mut positions = vec![0.5; dag.len()];
+    let levels = 0..dag.num_levels();
+    let down = levels.clone().map(|level| (level, true));
+    let up = levels.rev().map(|level| (level, false));
+    for (level, is_downward) in std::iter::repeat_n(down.clone().chain(up), SWEEPS).flatten().chain(down) {
+        let mean = |node: NodeHandle| {
+            let neighbours = if is_downward { dag.predecessors(node) } else { dag.successors(node) };
+            let sum: f64 = neighbours.iter().map(|other| positions[other.get_index()]).sum();
+            if neighbours.is_empty() { positions[node.get_index()] } else { sum / neighbours.len() as f64 }
+        };
+        let mut row = dag.row(level).clone();
+        row.sort_by(|&a, &b| mean(a).total_cmp(&mean(b)));
+        for (index, node) in row.iter().enumerate() {
+            positions[node.get_index()] = (index as f64 + 0.5) / row.len() as f64;
+        }
+        *dag.row_mut(level) = row;
+    }
+}
+
 /// The places above and below an edge's middle, up to the real nodes, which are the first `count`.
 fn chain(graph: &VisualGraph, middle: NodeHandle, count: usize) -> Vec<NodeHandle> {
     let walk = |step: fn(&VisualGraph, NodeHandle) -> &Vec<NodeHandle>| {
@@ -282,11 +313,24 @@ mod tests {
         assert_eq!(draw(61, &edges).edges.len(), 120);
     }
 
+    #[test]
+    fn a_large_tree_is_drawn_without_crossings() {
+        // A binary tree whose nodes are numbered out of order.
+        let name = |node: usize| node * 20 % 63;
+        let edges: Vec<_> = (1..63).map(|child| (name((child - 1) / 2), name(child))).collect();
+        assert!(2 * edges.len() > MOST_PLACES_TO_SEARCH);
+        let nodes = draw(63, &edges).nodes;
+        for (&(a, below_a), &(b, below_b)) in edges.iter().flat_map(|one| edges.iter().map(move |other| (one, other))) {
+            let is_left = nodes[a].y == nodes[b].y && nodes[a].x < nodes[b].x;
+            assert!(!is_left || nodes[below_a].x < nodes[below_b].x);
+        }
+    }
+
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 
         #[test]
-        fn nodes_stay_apart_and_inside(edges in prop::collection::vec((0..8usize, 0..8usize), 0..20)) {
+        fn nodes_stay_apart_and_inside(edges in prop::collection::vec((0..8usize, 0..8usize), 0..32)) {
             let Drawing { nodes, width, height, .. } = draw(8, &edges);
             for (index, a) in nodes.iter().enumerate() {
                 prop_assert!(a.x >= 0 && a.y >= 0 && a.x + a.width <= width && a.y + a.height <= height);

@@ -6,13 +6,14 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::build::Subject;
 use super::cleanups::{Cleanup, Cleanups, plain};
 use super::drawing::Drawing;
 use super::source::{Places, SourceLine, on_line};
 use super::states;
+use super::subject::Subject;
 use crate::ir::text::meta_value;
 use crate::ir::{FrameField, Function, Module, Omitted, Site, SuspendKind, SuspendPoint, SuspendTable};
+use crate::report::text::gaps;
 
 /// How many of the points that a variable crosses are named in its sentence.
 const MOST_CROSSINGS: usize = 3;
@@ -279,16 +280,10 @@ pub fn cells(table: &SuspendTable, subjects: &[Subject]) -> Vec<Cell> {
         let nested = subjects.iter().position(|subject| Some(&subject.name) == field.nested.as_ref());
         Cell { nested, ..cell(field.offset, field.size, kind, &field.name, note) }
     });
-    let mut used: Vec<Cell> = header.chain(fields).filter(|cell| cell.size > 0).collect();
-    used.sort_by_key(|cell| (cell.offset, std::cmp::Reverse(cell.size)));
-
-    let (mut cells, mut end) = (Vec::new(), 0);
-    let gap = |from, to| (to > from).then(|| cell(from, to - from, "padding", "padding", String::new()));
-    for next in used {
-        cells.extend(gap(end, next.offset));
-        end = end.max(next.offset + next.size);
-        cells.push(next);
-    }
-    cells.extend(gap(end, table.size));
+    let mut cells: Vec<Cell> = header.chain(fields).filter(|cell| cell.size > 0).collect();
+    cells.sort_by_key(|cell| (cell.offset, std::cmp::Reverse(cell.size)));
+    let gaps = gaps(cells.iter().map(|cell| cell.offset..cell.offset + cell.size), table.size);
+    cells.extend(gaps.into_iter().map(|gap| cell(gap.start, gap.end - gap.start, "padding", "padding", String::new())));
+    cells.sort_by_key(|cell| cell.offset);
     cells
 }

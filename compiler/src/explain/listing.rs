@@ -1,6 +1,7 @@
 //! Listings. Most lines survive most passes, so the page stores each line once and a listing is a list of indices.
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 use super::source::{Places, SourceLine};
@@ -50,9 +51,38 @@ impl<'a> Lines<'a> {
 
 /// The runs that two listings share, each as its start in `before`, its start in `after` and its length.
 pub fn unchanged_runs(before: &[u32], after: &[u32]) -> Vec<[usize; 3]> {
-    let run = |op| match op {
-        DiffOp::Equal { old_index, new_index, len } => Some([old_index, new_index, len]),
-        _ => None,
-    };
-    capture_diff_slices(Algorithm::Patience, before, after).into_iter().filter_map(run).collect()
+    // A diff takes time for each line that differs, and a pass may renumber nearly all of them. A line that the other
+    // listing lacks altogether can match nothing, so the diff need not see it.
+    let (old_positions, old_lines) = lines_also_in(before, after);
+    let (new_positions, new_lines) = lines_also_in(after, before);
+    let mut runs: Vec<[usize; 3]> = Vec::new();
+    for op in capture_diff_slices(Algorithm::Patience, &old_lines, &new_lines) {
+        let DiffOp::Equal { old_index, new_index, len } = op else { continue };
+        for (&old, &new) in old_positions[old_index..].iter().zip(&new_positions[new_index..]).take(len) {
+            match runs.last_mut() {
+                Some([old_start, new_start, length]) if (*old_start + *length, *new_start + *length) == (old, new) => {
+                    *length += 1;
+                }
+                _ => runs.push([old, new, 1]),
+            }
+        }
+    }
+    runs
+}
+
+/// The positions in `listing` of the lines that `other` has too, and those lines.
+fn lines_also_in(listing: &[u32], other: &[u32]) -> (Vec<usize>, Listing) {
+    let other: FxHashSet<u32> = other.iter().copied().collect();
+    listing.iter().copied().enumerate().filter(|(_, line)| other.contains(line)).unzip()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_ends_where_either_listing_has_a_line_of_its_own() {
+        let runs = unchanged_runs(&[1, 2, 10, 3, 4, 5, 6], &[6, 1, 2, 3, 4, 20, 21, 5]);
+        assert_eq!(runs, [[0, 1, 2], [3, 3, 2], [5, 7, 1]]);
+    }
 }

@@ -5,6 +5,7 @@
 //! written as `⟦12⟧`.
 
 mod source;
+mod subject;
 mod listing;
 mod build;
 mod cleanups;
@@ -13,6 +14,7 @@ mod states;
 mod blocks;
 mod drawing;
 mod abis;
+mod tasks;
 mod replay;
 mod values;
 mod chrome;
@@ -31,9 +33,10 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::Module;
 use crate::pipeline::Options;
 use crate::source::Sources;
-use build::{Build, Subject};
+use build::Build;
 use listing::{Lines, PageLine};
 use source::{File, Places};
+use subject::Subject;
 
 /// The most events that the stepper records.
 const MOST_EVENTS: u32 = 5000;
@@ -111,7 +114,7 @@ pub fn page(
     let optimised = Options { optimize: true, keep_coroutines: false, ..as_written.clone() };
 
     let module = lower(&as_written)?;
-    let mut subjects = build::subjects(&module, &places);
+    let mut subjects = subject::subjects(&module, &places);
     abis::compare(&module, &as_written, target, &mut subjects, &mut lines)?;
     let builds = [
         build::follow("As written", module, &as_written, &subjects, &mut lines)?,

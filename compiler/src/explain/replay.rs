@@ -1,6 +1,5 @@
 //! Plays a recording back, and describes each event and the task that it changes, for the stepper.
 
-use fermata_runtime::layout::TASK_ROOT;
 use fermata_runtime::trace::{Event, FrameEvent, Memory, Scheduler, TaskEvent, records};
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
@@ -8,6 +7,7 @@ use serde::Serialize;
 
 use super::frame::point_kind;
 use super::source::{Places, SourceLine, on_line};
+use super::tasks::Tasks;
 use super::values::Decoder;
 use super::{Ending, Run};
 use crate::ir::{FrameField, Module, SuspendKind, SuspendTable};
@@ -69,19 +69,23 @@ struct Frame {
     view: FrameView,
 }
 
-#[derive(Default)]
 struct Task {
-    name: Option<String>,
     state: &'static str,
     chain: Vec<Frame>,
     generators: Vec<Frame>,
 }
 
+impl Default for Task {
+    fn default() -> Task {
+        Task { state: "ready", chain: Vec::new(), generators: Vec::new() }
+    }
+}
+
 struct Player<'a> {
     module: &'a Module,
     places: &'a Places,
-    tasks: Vec<Task>,
-    numbers: FxHashMap<u64, usize>,
+    numbers: Tasks,
+    tasks: FxHashMap<usize, Task>,
     steps: Vec<Step>,
     frames: IndexSet<FrameView>,
     time: f64,
@@ -113,7 +117,7 @@ pub fn replay(run: &Run, places: &Places) -> Replay {
     Replay {
         steps: player.steps,
         frames: player.frames.into_iter().collect(),
-        tasks: player.tasks.into_iter().map(|task| task.name.unwrap_or("not started".into())).collect(),
+        tasks: (0..player.numbers.count()).map(|id| player.numbers.name(id).into()).collect(),
         note: format!("A real run of the compiled program, on one thread and {clock}. {extent}"),
     }
 }
@@ -122,26 +126,9 @@ fn milliseconds(nanoseconds: i64) -> f64 {
     (nanoseconds / 1000) as f64 / 1000.0
 }
 
-/// The function that a task's root runs.
-pub fn task_name(root: &SuspendTable) -> &str {
-    root.name.rsplit_once(".task").map_or(&root.name, |(name, _)| name)
-}
-
 impl Player<'_> {
-    /// The task at `address`. One that is being born may take over the address of one that has ended.
-    fn number(&mut self, address: u64, is_born: bool) -> usize {
-        let has_ended = |&id: &usize| matches!(self.tasks[id].state, "finished" | "cancelled");
-        if is_born && self.numbers.get(&address).is_some_and(has_ended) {
-            self.numbers.remove(&address);
-        }
-        *self.numbers.entry(address).or_insert_with(|| {
-            self.tasks.push(Task { state: "ready", ..Task::default() });
-            self.tasks.len() - 1
-        })
-    }
-
     fn push(&mut self, id: usize, kind: &'static str, text: String, line: SourceLine) {
-        let task = &self.tasks[id];
+        let task = &self.tasks[&id];
         let mut show = |frames: &[Frame]| {
             let shown = &frames[frames.len().saturating_sub(MOST_FRAMES)..];
             shown.iter().map(|frame| self.frames.insert_full(frame.view.clone()).0).collect()
@@ -158,9 +145,9 @@ impl Player<'_> {
     }
 
     fn task_event(&mut self, event: TaskEvent, address: u64, scheduler: &Scheduler) {
-        let id = self.number(address, event == TaskEvent::Spawn);
+        let id = self.numbers.of_task_event(event, address);
         self.time = milliseconds(scheduler.now_ns);
-        let task = &mut self.tasks[id];
+        let task = self.tasks.entry(id).or_default();
         let (kind, state, what) = match event {
             TaskEvent::Spawn => ("spawn", "ready", "is spawned, and joins the ready queue"),
             TaskEvent::Resume => ("resume", "running", "gets the thread"),
@@ -173,7 +160,7 @@ impl Player<'_> {
         task.state = state;
         let line = task.chain.last().map_or(0, |frame| frame.view.line);
         self.push(id, kind, format!("Task {id} {what}."), line);
-        let known = |address| self.numbers.get(address).copied();
+        let known = |address: &u64| self.numbers.at(*address);
         let queues = Queues {
             ready: scheduler.ready.iter().filter_map(known).collect(),
             timers: scheduler.timers.iter().filter_map(|(at, task)| Some((milliseconds(*at), known(task)?))).collect(),
@@ -186,14 +173,9 @@ impl Player<'_> {
     fn frame_event(&mut self, event: FrameEvent, task: u64, key: (u64, u32), point: usize, memory: &[Memory]) {
         let module = self.module;
         let Some(table) = module.tables.get(key.1 as usize) else { return };
-        let is_root = table.kind == "task";
-        let task = if is_root { key.0 - TASK_ROOT as u64 } else { task };
-        let id = self.number(task, is_root && event == FrameEvent::Start);
-        if is_root {
-            self.tasks[id].name.get_or_insert_with(|| task_name(table).into());
-        }
+        let id = self.numbers.of_frame_event(event, task, key.0, table);
         // Task roots and the library's coroutines would only add steps between the user's own.
-        if is_root || module.user_site(table.site).is_none() {
+        if table.kind == "task" || module.user_site(table.site).is_none() {
             return;
         }
         let start = self.places.line(module, table.site);
@@ -202,7 +184,7 @@ impl Player<'_> {
         let at = point
             .map_or(String::new(), |(index, point)| format!("#{index}, the {}{}", point_kind(point), on_line(line)));
 
-        let task = &mut self.tasks[id];
+        let task = self.tasks.entry(id).or_default();
         if let Some(index) = task.generators.iter().position(|frame| frame.key == key) {
             let frame = task.generators.remove(index);
             task.chain.push(frame);

@@ -103,7 +103,6 @@ struct Machine<'a> {
     cfg: &'a Cfg,
     table: &'a SuspendTable,
     places: &'a Places,
-
     /// The point that a block belongs to: it suspends there, or decides whether to.
     owners: SecondaryMap<Block, Option<usize>>,
 }

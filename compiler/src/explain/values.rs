@@ -2,9 +2,9 @@
 
 use fermata_runtime::layout::{ARRAY_ELEMENTS, ARRAY_LENGTH, STR_BYTES, STR_LENGTH};
 use fermata_runtime::trace::Memory;
-use rustc_hash::FxHashMap;
 
 use super::source::shorten;
+use super::tasks::Tasks;
 use crate::ir::{FrameField, Module, Shape, SuspendTable, Type};
 
 const MOST_ELEMENTS: u64 = 6;
@@ -38,19 +38,15 @@ pub fn frame_plans(module: &Module) -> String {
         length += plan.len() + 1;
         length < MOST_PLAN_BYTES
     };
-    std::iter::once("0".into())
-        .filter(|_| module.tables.is_empty())
-        .chain(module.tables.iter().map(plan))
-        .take_while(fits)
-        .collect::<Vec<_>>()
-        .join(";")
+    let plans: Vec<String> = module.tables.iter().map(plan).take_while(fits).collect();
+    // Without any plan the runtime would not record the executor's queues either.
+    if plans.is_empty() { "0".into() } else { plans.join(";") }
 }
 
 pub struct Decoder<'a> {
     pub module: &'a Module,
     pub memory: &'a [Memory],
-    /// The number of the task at each address.
-    pub tasks: &'a FxHashMap<u64, usize>,
+    pub tasks: &'a Tasks,
 }
 
 impl Decoder<'_> {
@@ -82,7 +78,7 @@ impl Decoder<'_> {
 
     fn untyped(&self, address: u64) -> Option<String> {
         let word = self.word(address)?;
-        Some(match self.tasks.get(&word) {
+        Some(match self.tasks.at(word) {
             Some(task) => format!("task {task}"),
             None if ADDRESSES.contains(&word) => format!("0x…{:04x}", word & 0xffff),
             None => (word as i64).to_string(),

@@ -77,7 +77,7 @@ fn slot_table(frame: &Frame, points: &[&Point]) -> String {
 }
 
 /// The bytes below `size` that none of `extents` covers. They come in order of their start.
-fn gaps(extents: impl Iterator<Item = Range<u32>>, size: u32) -> Vec<Range<u32>> {
+pub fn gaps(extents: impl Iterator<Item = Range<u32>>, size: u32) -> Vec<Range<u32>> {
     let mut gaps = Vec::new();
     let mut covered = 0;
     for extent in extents.chain(std::iter::once(size..size)) {

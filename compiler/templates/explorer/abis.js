@@ -2,7 +2,7 @@
 
 const ABIS = {
   switch: "As in C++20. However many suspend points there are, there is one resume function and one destroy function. The frame stores an index, and both begin by switching on it.",
-  async: "As in Swift. Each suspend point gets a function of its own, and the frame's first word points to the one that is next. There is no index and no switch: resuming is one jump, and finishing is a tail call of the parent.",
+  async: "As in Swift, each suspend point gets a function of its own. The frame's first word points to the one that is next. There is no index and no switch: resuming is one jump, and finishing is a tail call of the parent.",
   retcon: "A returned continuation. Each yield returns the function that goes on from there, together with the value. Whoever holds the generator keeps that pointer, so the frame needs no header.",
   retcon_once: "A returned continuation for exactly one yield. The ramp runs up to it, and a single continuation does the rest, with a flag that says whether to finish or only to clean up.",
 };
