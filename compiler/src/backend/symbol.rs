@@ -1,9 +1,10 @@
 //! Everything that machine code can name, and what it is called in the object file.
 
 use cranelift_entity::{EntityRef, EntitySet};
+use rustc_hash::FxHashSet;
 
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Body, Callee, Data, Func, Module, Op, Role};
+use crate::ir::{Body, Callee, Data, Func, Module, Op, Role, Site, SiteData};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Symbol {
@@ -109,7 +110,7 @@ pub fn is_imported(module: &Module, func: Func) -> bool {
 
 /// Refuses exported names that would take the place of one that the program itself needs.
 pub fn check_exports(module: &Module) -> Result<(), Diagnostic> {
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     for function in module.functions.values().filter(|function| function.is_flat()) {
         let Some(name) = function.export.as_deref() else { continue };
         let reason = match name {
@@ -125,9 +126,8 @@ pub fn check_exports(module: &Module) -> Result<(), Diagnostic> {
 }
 
 /// ` (FILE:LINE:COLUMN)`, for a message.
-pub fn position(module: &Module, site: Option<crate::ir::Site>) -> String {
-    let describe =
-        |site: &crate::ir::SiteData| format!(" ({}:{}:{})", module.files[site.file as usize], site.line, site.column);
+pub fn position(module: &Module, site: Option<Site>) -> String {
+    let describe = |site: &SiteData| format!(" ({}:{}:{})", module.files[site.file as usize], site.line, site.column);
     module.user_site(site).map(describe).unwrap_or_default()
 }
 

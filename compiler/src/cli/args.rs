@@ -70,8 +70,6 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
-    /// The program
-    pub file: PathBuf,
     /// Worker threads: a number, or `auto` for one on each core
     #[arg(long, value_name = "N", value_parser = threads, conflicts_with_all = ["seed", "explore"])]
     pub threads: Option<String>,
@@ -91,12 +89,7 @@ pub struct Run {
     #[arg(long, value_name = "OUT.json")]
     pub trace: Option<PathBuf>,
     #[command(flatten)]
-    pub flags: CodeFlags,
-    #[command(flatten)]
-    pub link: LinkFlags,
-    /// The program's arguments
-    #[arg(last = true, help_heading = None::<&str>)]
-    pub args: Vec<OsString>,
+    pub job: Job,
 }
 
 #[derive(Args)]
@@ -189,8 +182,6 @@ pub struct ReportFlags {
 
 #[derive(Args)]
 pub struct Explain {
-    /// The program
-    pub file: PathBuf,
     /// Where to put the page [default: NAME.html in this folder]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
@@ -198,12 +189,7 @@ pub struct Explain {
     #[arg(long, conflicts_with = "args")]
     pub no_run: bool,
     #[command(flatten)]
-    pub flags: CodeFlags,
-    #[command(flatten)]
-    pub link: LinkFlags,
-    /// The program's arguments
-    #[arg(last = true, help_heading = None::<&str>)]
-    pub args: Vec<OsString>,
+    pub job: Job,
 }
 
 #[derive(Args)]
@@ -226,14 +212,21 @@ pub struct Opt {
 #[command(mut_arg("disable", |flag| flag.help("Also time a build without these passes; repeat it for more builds")))]
 #[command(mut_arg("abi", |flag| flag.help("Time only this ABI; `auto` compares them all")))]
 pub struct Bench {
-    /// The program
-    pub file: PathBuf,
     /// Timed runs of each build
     #[arg(long, value_name = "N", default_value = "5")]
     pub runs: NonZeroU32,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub job: Job,
+}
+
+// What the commands that run a program share: the program, how to build it, and what to pass to it.
+#[derive(Args)]
+pub struct Job {
+    /// The program
+    pub file: PathBuf,
     #[command(flatten)]
     pub flags: CodeFlags,
     #[command(flatten)]

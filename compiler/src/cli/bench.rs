@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Result;
 use super::args::{AUTO, Bench};
-use super::compile::{self, Unit};
+use super::compile::Unit;
 use super::console::{self, Console, Progress};
 use super::process::{self, Executable, Outcome, Printed, SavedInput};
+use super::{Result, options};
 use crate::backend::Target;
 use crate::coro::Abis;
 use crate::diagnostic::Diagnostic;
@@ -55,9 +55,9 @@ struct Contender {
 
 pub fn bench(console: &mut Console, abis: &Abis, command: &Bench) -> Result {
     let variants = variants(abis, command)?;
-    let mut unit = Unit::check(console, &command.file)?;
+    let mut unit = Unit::check(console, &command.job.file)?;
     unit.require_main()?;
-    let target = command.flags.target;
+    let target = command.job.flags.target;
     if target != Target::host() {
         console
             .report(&Diagnostic::warning(format!("{target} is emulated, so times and peak memory are the emulator's")));
@@ -70,7 +70,7 @@ pub fn bench(console: &mut Console, abis: &Abis, command: &Bench) -> Result {
         progress.step(&format!("building: {name}"));
         let (module, object) = unit.object(console, &options, target)?;
         // An ABI that fits no coroutine of this program gets no row.
-        let is_used = |family: &String| module.tables.iter().any(|table| table.abi.starts_with(family));
+        let is_used = |abi: &String| module.tables.iter().any(|table| table.abi == *abi);
         if options.abi != asked_for && !options.abi.as_ref().is_some_and(is_used) {
             continue;
         }
@@ -88,28 +88,28 @@ pub fn bench(console: &mut Console, abis: &Abis, command: &Bench) -> Result {
             ..Row::default()
         };
         if row.same_as.is_none() {
-            let program = unit.link(&object, target, &command.link, &format!("-{}", rows.len()))?;
+            let program = unit.link(&object, target, &command.job.link, &format!("-{}", rows.len()))?;
             contenders.push(Contender { row: rows.len(), object: object.bytes, program });
         }
         rows.push(row);
     }
     race(&mut rows, &contenders, command, &input.expect("there is always one build"), &progress)?;
     drop(progress);
-    unit.timings.show(&command.flags);
+    unit.timings.show(&command.job.flags);
     if command.json { console::print_json(&rows) } else { console::print(table(&rows, command)) }
 }
 
 /// The build that the flags ask for; then one for each ABI, unless they name one; then one for each `--disable`.
 fn variants(abis: &Abis, command: &Bench) -> Result<Vec<(String, Options)>> {
-    let base = Options { disabled: Vec::new(), ..compile::options(&command.flags, abis)? };
-    let mut variants = vec![(command.flags.abi.clone(), base.clone())];
+    let base = Options { disabled: Vec::new(), ..options::from_flags(&command.job.flags, abis)? };
+    let mut variants = vec![(command.job.flags.abi.clone(), base.clone())];
     if base.abi.is_none() {
         let with_abi = |name: &str| (name.to_owned(), Options { abi: Some(name.to_owned()), ..base.clone() });
         variants.extend(abis.names().into_iter().map(with_abi));
     }
-    for list in &command.flags.disable {
+    for list in &command.job.flags.disable {
         variants
-            .push((format!("without {list}"), Options { disabled: compile::optional_passes(list)?, ..base.clone() }));
+            .push((format!("without {list}"), Options { disabled: options::optional_passes(list)?, ..base.clone() }));
     }
     Ok(variants)
 }
@@ -126,7 +126,7 @@ fn race(
     for round in 0..=command.runs.get() {
         progress.step(&if round == 0 { "warming up".to_owned() } else { format!("round {round} of {}", command.runs) });
         for contender in contenders {
-            let mut child = contender.program.command(&command.args)?;
+            let mut child = contender.program.command(&command.job.args)?;
             child.stdin(input.open()?).env_remove("FERMATA_STATS").envs((round == 0).then_some(("FERMATA_STATS", "1")));
             let (outcome, time) = process::capture(&mut child, Duration::MAX)?;
             check_run(&outcome, expected.as_ref(), &rows[contender.row].name, &rows[0].name)?;

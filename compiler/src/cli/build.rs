@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use super::args::Build;
-use super::compile::{self, Unit};
+use super::compile::Unit;
 use super::console::{self, Console};
 use super::output::named_after;
-use super::{Result, cleanup};
+use super::{Result, cleanup, options};
 use crate::backend;
 use crate::coro::Abis;
 use crate::diagnostic::Diagnostic;
 use crate::pipeline::Options;
 
 pub fn build(console: &mut Console, abis: &Abis, command: &Build) -> Result {
-    let options = compile::options(&command.flags, abis)?;
+    let options = options::from_flags(&command.flags, abis)?;
     let mut unit = Unit::check(console, &command.file)?;
     let target = command.flags.target;
     let path = |prefix, suffix| command.output.clone().unwrap_or_else(|| named_after(&command.file, prefix, suffix));

@@ -1,6 +1,7 @@
 //! Standard output and standard error: results, diagnostics and progress.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 use std::{env, fs};
 
 use clap::ColorChoice;
@@ -112,7 +113,7 @@ pub fn cause(error: &io::Error) -> String {
     letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
 }
 
-pub fn read_file(path: &std::path::Path) -> Result<Vec<u8>> {
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     fs::read(path)
         .map_err(|error| Diagnostic::error(format!("cannot read `{}`: {}", path.display(), cause(&error))).into())
 }

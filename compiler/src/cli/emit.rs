@@ -3,7 +3,8 @@
 use super::args::{Emit, EmitStage};
 use super::compile::{self, Unit};
 use super::console::{self, Console};
-use super::{BAD_INPUT, Failure, Result};
+use super::names::{is_part_of, not_found};
+use super::{BAD_INPUT, Failure, Result, options};
 use crate::backend::{self, Language};
 use crate::coro::Abis;
 use crate::diagnostic::Diagnostic;
@@ -12,7 +13,7 @@ use crate::pipeline::Stage;
 use crate::{check, explain};
 
 pub fn emit(console: &mut Console, abis: &Abis, command: &Emit) -> Result {
-    let options = compile::options(&command.flags, abis)?;
+    let options = options::from_flags(&command.flags, abis)?;
     let (stage, language) = match command.stage {
         EmitStage::Ast => (None, None),
         EmitStage::Structured => (Some(Stage::Structured), None),
@@ -74,19 +75,4 @@ fn select(module: &Module, wanted: Option<&str>) -> Result<Vec<Func>> {
         }
         _ => Ok(chosen),
     }
-}
-
-/// Whether the IR name `name` is `wanted`, a generic copy of it (`wanted<int>`) or a piece of it (`wanted.resume`).
-pub fn is_part_of(name: &str, wanted: &str) -> bool {
-    let rest = name.strip_prefix(&wanted.replace("::", "."));
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '<']))
-}
-
-pub fn not_found<'a>(noun: &str, wanted: &str, names: impl Iterator<Item = &'a str>) -> Failure {
-    let source_names = names.flat_map(|name| [name, name.split(['.', '<']).next().unwrap_or(name)]);
-    let help = match compile::nearest(wanted, source_names) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => format!("a {noun} that is inlined or never used leaves nothing; `-O0` or `#[noinline]` keeps it apart"),
-    };
-    Diagnostic::error(format!("there is no {noun} named `{wanted}` here")).help(help).into()
 }

@@ -1,16 +1,15 @@
 //! `fermata explain`.
 
+use std::env;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
-use std::{env, fs};
-
-use fermata_runtime::trace;
 
 use super::args::Explain;
-use super::compile::{self, Unit};
+use super::compile::Unit;
 use super::console::Console;
 use super::output::named_after;
-use super::{Result, cleanup, process};
+use super::process::{self, Recording};
+use super::{Result, options};
 use crate::backend::Target;
 use crate::coro::Abis;
 use crate::explain::{self, Ending, Run};
@@ -19,39 +18,38 @@ use crate::pipeline::Options;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 pub fn explain(console: &mut Console, abis: &Abis, command: &Explain) -> Result {
-    let options = compile::options(&command.flags, abis)?;
-    let mut unit = Unit::check(console, &command.file)?;
-    let path = command.output.clone().unwrap_or_else(|| named_after(&command.file, "", ".html"));
-    let output = unit.output(&path, &command.link)?;
+    let options = options::from_flags(&command.job.flags, abis)?;
+    let mut unit = Unit::check(console, &command.job.file)?;
+    let path = command.output.clone().unwrap_or_else(|| named_after(&command.job.file, "", ".html"));
+    let output = unit.output(&path, &command.job.link)?;
     let can_run = !command.no_run && unit.program.main.is_some();
     let run = can_run.then(|| record(console, &mut unit, &options, command)).transpose()?;
     let sources = &console.sources;
     let page = explain::page(
         sources,
         &options,
-        command.flags.target,
+        command.job.flags.target,
         &mut |options| unit.lower(sources, options),
         run.as_ref(),
     )?;
-    unit.timings.show(&command.flags);
+    unit.timings.show(&command.job.flags);
     Ok(output.write(page.as_bytes())?)
 }
 
 /// Runs the program on this machine, whatever the target, on one thread and by default on the virtual clock.
 fn record(console: &Console, unit: &mut Unit, options: &Options, command: &Explain) -> Result<Run> {
     let (module, object) = unit.object(console, &explain::run_options(options), Target::host())?;
-    let program = unit.link(&object, Target::host(), &command.link, "")?;
-    let recording = cleanup::folder()?.join(".recording");
+    let program = unit.link(&object, Target::host(), &command.job.link, "")?;
     let clock = env::var_os("FERMATA_CLOCK").unwrap_or("virtual".into());
-    let mut child = program.command(&command.args)?;
-    child.env(trace::FILE_VARIABLE, &recording).envs(explain::run_environment(&module));
+    let mut child = program.command(&command.job.args)?;
+    let recording = Recording::of(&mut child)?;
+    child.envs(explain::run_environment(&module));
     let (outcome, _) = process::capture(child.env("FERMATA_THREADS", "1").env("FERMATA_CLOCK", &clock), TIME_LIMIT)?;
     let ending = match outcome.status.map(|status| (status.code(), status.signal())) {
         Some((Some(code), _)) => Ending::Exited(code),
         Some((None, signal)) => Ending::Signalled(signal.unwrap_or(0)),
         None => Ending::TimedOut(TIME_LIMIT),
     };
-    // A program that ended before its first event has made no file.
-    let recording = fs::read(&recording).unwrap_or_default();
+    let recording = recording.read();
     Ok(Run { module, recording, ending, stderr: outcome.stderr.end, has_virtual_clock: clock == "virtual" })
 }

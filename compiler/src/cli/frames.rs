@@ -1,17 +1,17 @@
 //! `fermata frames` and `fermata inspect`.
 
-use super::Result;
 use super::args::{Frames, Inspect, ReportFlags};
-use super::compile::{self, Unit};
+use super::compile::Unit;
 use super::console::{self, Console};
-use super::emit::{is_part_of, not_found};
+use super::names::{is_part_of, not_found};
+use super::{Result, options};
 use crate::coro::Abis;
 use crate::diagnostic::Diagnostic;
 use crate::pipeline::Stage;
 use crate::report::{self, Frame};
 
 pub fn frames(console: &mut Console, abis: &Abis, command: &Frames) -> Result {
-    let options = compile::options(&command.flags, abis)?;
+    let options = options::from_flags(&command.flags, abis)?;
     let mut unit = Unit::check(console, &command.file)?;
     let module = unit.module(console, &options, Stage::Split)?;
     unit.timings.show(&command.flags);

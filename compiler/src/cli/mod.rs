@@ -2,8 +2,11 @@
 
 // What every command stands on.
 mod args;
+mod options;
+mod names;
 mod console;
 mod compile;
+mod timings;
 mod output;
 mod process;
 mod cleanup;

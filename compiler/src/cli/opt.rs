@@ -5,10 +5,9 @@ use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use super::Result;
 use super::args::Opt;
-use super::compile;
 use super::console::{self, Console, cause};
+use super::{Result, options};
 use crate::coro::Abis;
 use crate::diagnostic::Diagnostic;
 use crate::ir;
@@ -20,12 +19,12 @@ const MOST_BYTES: u64 = 64 << 20;
 pub fn opt(console: &mut Console, abis: &Abis, command: &Opt) -> Result {
     let Some(path) = &command.file else { return list_passes() };
     for name in &command.passes {
-        compile::find_pass(name)?;
+        options::find_pass(name)?;
     }
     let text = read_text(path)?;
     console.sources.add(path.display().to_string(), text.clone(), false);
     let mut module = ir::text::parse(&text)?;
-    let options = Options { optimize: true, verify: true, ..compile::options_for_abi(&command.abi, abis) };
+    let options = Options { optimize: true, verify: true, ..options::for_abi(&command.abi, abis) };
     pipeline::run_named(&mut module, &options, &command.passes)?;
     console::print(ir::text::print(&module))
 }

@@ -1,7 +1,7 @@
 //! Starts compiled programs: in the compiler's place, or as children whose output it keeps.
 
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, IsTerminal, Read};
 use std::os::fd::AsRawFd;
@@ -175,6 +175,22 @@ impl SavedInput {
 
     pub fn open(&self) -> Result<File, Diagnostic> {
         File::open(&self.0).map_err(cannot_start)
+    }
+}
+
+/// The file to which a program that was built for tracing writes its events.
+pub struct Recording(PathBuf);
+
+impl Recording {
+    pub fn of(command: &mut Command) -> Result<Recording, Diagnostic> {
+        let path = cleanup::folder()?.join(".recording");
+        command.env(fermata_runtime::trace::FILE_VARIABLE, &path);
+        Ok(Recording(path))
+    }
+
+    /// A program that ended before its first event has made no file.
+    pub fn read(&self) -> Vec<u8> {
+        fs::read(&self.0).unwrap_or_default()
     }
 }
 

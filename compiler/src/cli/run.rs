@@ -1,16 +1,13 @@
 //! `fermata run`: once, with a trace, or under many schedules.
 
-use std::fs;
 use std::time::Duration;
 
-use fermata_runtime::trace;
-
 use super::args::Run;
-use super::compile::{self, Unit};
+use super::compile::Unit;
 use super::console::{self, Console, Progress};
 use super::output::Output;
-use super::process::{self, Executable, Outcome, SavedInput};
-use super::{BAD_INPUT, Failure, Result, cleanup};
+use super::process::{self, Executable, Outcome, Recording, SavedInput};
+use super::{BAD_INPUT, Failure, Result, options};
 use crate::coro::Abis;
 use crate::explain;
 use crate::ir::Module;
@@ -21,19 +18,19 @@ const DEFAULT_TIME_LIMIT_SECONDS: u32 = 10;
 const SHOWN_LINES: usize = 20;
 
 pub fn run(console: &mut Console, abis: &Abis, command: &Run) -> Result {
-    let mut options = compile::options(&command.flags, abis)?;
+    let mut options = options::from_flags(&command.job.flags, abis)?;
     options.trace = command.trace.is_some();
     options.keep_coroutines = options.trace;
-    let mut unit = Unit::check(console, &command.file)?;
+    let mut unit = Unit::check(console, &command.job.file)?;
     unit.require_main()?;
-    let trace = command.trace.as_ref().map(|path| unit.output(path, &command.link)).transpose()?;
-    let (module, object) = unit.object(console, &options, command.flags.target)?;
-    let program = unit.link(&object, command.flags.target, &command.link, "")?;
-    unit.timings.show(&command.flags);
+    let trace = command.trace.as_ref().map(|path| unit.output(path, &command.job.link)).transpose()?;
+    let (module, object) = unit.object(console, &options, command.job.flags.target)?;
+    let program = unit.link(&object, command.job.flags.target, &command.job.link, "")?;
+    unit.timings.show(&command.job.flags);
     match (trace, command.explore) {
         (Some(output), _) => record(&program, &module, command, &output),
         (None, Some(seeds)) => explore(&program, &module, command, seeds.get()),
-        (None, None) => Ok(program.take_over(&command.args, &environment(command))?),
+        (None, None) => Ok(program.take_over(&command.job.args, &environment(command))?),
     }
 }
 
@@ -49,11 +46,10 @@ fn environment(command: &Run) -> Vec<(&'static str, String)> {
 }
 
 fn record(program: &Executable, module: &Module, command: &Run, output: &Output) -> Result {
-    let recording = cleanup::folder()?.join(".recording");
-    let mut child = program.command(&command.args)?;
-    let status = process::attend(child.envs(environment(command)).env(trace::FILE_VARIABLE, &recording))?;
-    // A program that ended before its first event has made no file.
-    output.write(explain::chrome_trace(module, &fs::read(&recording).unwrap_or_default()).as_bytes())?;
+    let mut child = program.command(&command.job.args)?;
+    let recording = Recording::of(&mut child)?;
+    let status = process::attend(child.envs(environment(command)))?;
+    output.write(explain::chrome_trace(module, &recording.read()).as_bytes())?;
     Err(Failure::Exit(process::shell_status(status)))
 }
 
@@ -71,7 +67,7 @@ fn explore(program: &Executable, module: &Module, command: &Run, seeds: u32) -> 
     let mut groups: Vec<Group> = Vec::new();
     for seed in 1..=seeds {
         progress.tick(&format!("seed {seed} of {seeds}, {} so far", counted(groups.len(), "outcome")));
-        let mut child = program.command(&command.args)?;
+        let mut child = program.command(&command.job.args)?;
         child.env("FERMATA_SEED", seed.to_string()).env("FERMATA_CLOCK", "virtual").env("FERMATA_THREADS", "1");
         let (outcome, _) = process::capture(child.env_remove("FERMATA_STATS").stdin(input.open()?), limit)?;
         match groups.iter_mut().find(|group| group.outcome == outcome) {

@@ -17,6 +17,7 @@ use super::Target;
 use super::code::{Code, Compiler};
 use super::elf::{DwarfSection, Writer};
 use crate::ir::{Func, Function, Module, Site, SiteData};
+use crate::pipeline::working_on;
 
 const ENCODING: gimli::Encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 4, address_size: 8 };
 
@@ -27,6 +28,7 @@ pub fn add_debug_info(elf: &mut Writer, compiler: &Compiler, functions: &[Code])
     for (index, code) in functions.iter().enumerate() {
         let Some(func) = code.symbol.func() else { continue };
         let function = &module.functions[func];
+        working_on(&function.name);
         let Some(spans) = lines::spans(module, function, code) else { continue };
         unit.add_function(&Subject { index, func, function, code, spans });
         ranges.push(Range::StartLength { begin: elf.address(index, 0), length: code.size().into() });
