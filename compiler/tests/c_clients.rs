@@ -73,7 +73,7 @@ fn gcc_drives_exported_generators() {
 
 #[test]
 fn clang_drives_exported_generators() {
-    let name = ["clang++-22"].into_iter().find(|name| find_tool(name).is_some()).unwrap_or("clang++");
+    let name = if find_tool("clang++-22").is_some() { "clang++-22" } else { "clang++" };
     check_coroutine_handles(name, HOST);
 }
 

@@ -2,7 +2,7 @@
 
 mod support;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::{env, fs};
@@ -30,7 +30,7 @@ fn main() -> ExitCode {
     let coverage = Coverage::from_environment();
     let can_run_other = support::can_run_other();
     let mut trials = Vec::new();
-    for path in source_files(&support::repository("tests/cases")) {
+    for path in support::files_under("tests/cases", &["fm"]) {
         let case = Arc::new(Case::read(path));
         if case.has("module") {
             continue;
@@ -47,13 +47,6 @@ fn main() -> ExitCode {
         }
     }
     libtest_mimic::run(&arguments, trials).exit_code()
-}
-
-fn source_files(folder: &Path) -> Vec<PathBuf> {
-    let mut entries: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    entries.sort();
-    let files = entries.into_iter().flat_map(|path| if path.is_dir() { source_files(&path) } else { vec![path] });
-    files.filter(|path| path.extension().is_some_and(|extension| extension == "fm")).collect()
 }
 
 struct Case {

@@ -159,8 +159,7 @@ fn debug_information_changes_no_frame() {
     let scratch = Scratch::with_main(ORDERS);
     for level in ["-O0", "-O2"] {
         let frames = |flags: &[&str]| scratch.fermata(&["frames", "main.fm", "--json", level]).args(flags).succeeds();
-        let layout = |json: String| json.lines().filter(|line| !line.contains("code")).collect::<String>();
-        assert_eq!(layout(frames(&[])), layout(frames(&["-g"])));
+        assert_eq!(frames(&[]), frames(&["-g"]));
     }
 }
 

@@ -5,7 +5,7 @@ mod support;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::{Child, ChildStderr, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ impl Server {
     /// `setup` is a shell command that runs first.
     fn start(setup: &str) -> Server {
         let scratch = Scratch::with_main(&fs::read_to_string(repository("examples/echo_server.fm")).unwrap());
-        let mut shell: Command = command("sh");
+        let mut shell = command("sh");
         shell.arg("-c").arg(format!("{setup}; exec \"$0\"")).arg(scratch.build(&[]));
         let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let stderr = BufReader::new(child.stderr.take().unwrap());

@@ -11,15 +11,15 @@
 
 mod support;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs};
 
-use support::{Finish, fermata, repository};
+use support::{Finish, fermata, files_under};
 
 #[test]
 fn passes_do_what_their_files_say() {
     let wanted = env::var("PASS_TEST").unwrap_or_default();
-    let mut files = files_under(&repository("tests/passes"));
+    let mut files = files_under("tests/passes", &["fir", "fm"]);
     files.retain(|file| file.to_string_lossy().contains(&wanted));
     assert!(!files.is_empty(), "no file matches `{wanted}`");
     let failures: Vec<String> =
@@ -36,19 +36,6 @@ fn checks_can_fail() {
     {
         assert!(check(wrong, output).is_err(), "{wrong}");
     }
-}
-
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.is_dir() {
-            files.extend(files_under(&path));
-        } else if path.extension().is_some_and(|extension| extension == "fir" || extension == "fm") {
-            files.push(path);
-        }
-    }
-    files.sort();
-    files
 }
 
 /// The text of each `// NAME: text` line whose name starts with `prefix`, after the rest of that name.

@@ -28,11 +28,3 @@ async fn main() {
     for i in count(2) { println("{await worker(i)}"); }
 }
 "#;
-
-/// The names in a folder, in order.
-fn listing(folder: &std::path::Path) -> Vec<String> {
-    let entries = std::fs::read_dir(folder).unwrap();
-    let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    names.sort();
-    names
-}

@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
 use crate::support::{Finish, Scratch, command};
-use crate::{HELLO, WORKER, listing};
+use crate::{HELLO, WORKER};
 
 #[test]
 fn a_build_is_silent_and_named_after_its_source() {
@@ -16,8 +16,8 @@ fn a_build_is_silent_and_named_after_its_source() {
     let outcome = scratch.fermata(&["build", "--", "-two words.fm"]).env("TMPDIR", temporary.folder()).outcome();
     assert_eq!((outcome.status, outcome.stdout + &outcome.stderr), (0, String::new()));
     assert_eq!(command(scratch.path("-two words")).succeeds(), "hello\n");
-    assert_eq!(listing(scratch.folder()), ["-two words", "-two words.fm"]);
-    assert_eq!(listing(temporary.folder()), [""; 0]);
+    assert_eq!(scratch.names(), ["-two words", "-two words.fm"]);
+    assert_eq!(temporary.names(), [""; 0]);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_library_replaces_its_own_header_but_not_the_users() {
     scratch.write("mine.h", "int mine;\n");
     assert!(scratch.fermata(&["build", "--lib", "main.fm", "-o", "libmine.a"]).fails_with(1).contains("`mine.h`"));
     assert_eq!(fs::read_to_string(scratch.path("mine.h")).unwrap(), "int mine;\n");
-    assert_eq!(listing(scratch.folder()), ["libmain.a", "main.fm", "main.h", "mine.h"]);
+    assert_eq!(scratch.names(), ["libmain.a", "main.fm", "main.h", "mine.h"]);
 }
 
 #[test]
@@ -87,8 +87,8 @@ fn a_failed_link_leaves_the_old_output_and_nothing_else() {
     let stderr = scratch.fermata(&["build", "main.fm"]).env("TMPDIR", temporary.folder()).fails_with(1);
     assert!(stderr.contains("not_in_any_library"), "{stderr}");
     assert_eq!(fs::read_to_string(scratch.path("main")).unwrap(), "old");
-    assert_eq!(listing(scratch.folder()), ["main", "main.fm"]);
-    assert_eq!(listing(temporary.folder()), [""; 0]);
+    assert_eq!(scratch.names(), ["main", "main.fm"]);
+    assert_eq!(temporary.names(), [""; 0]);
 }
 
 #[test]
@@ -102,8 +102,8 @@ fn an_interrupted_build_leaves_the_old_output_and_nothing_else() {
     let mut build = scratch.fermata(&["build", "main.fm", "--linker"]);
     build.arg(tools.path("linker")).env("TMPDIR", temporary.folder()).fails_with(128 + 15);
     assert_eq!(fs::read_to_string(scratch.path("main")).unwrap(), "old");
-    assert_eq!(listing(scratch.folder()), ["main", "main.fm"]);
-    assert_eq!(listing(temporary.folder()), [""; 0]);
+    assert_eq!(scratch.names(), ["main", "main.fm"]);
+    assert_eq!(temporary.names(), [""; 0]);
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn a_run_that_is_killed_leaves_nothing() {
     let first_line = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
     child.kill().unwrap();
     assert_eq!((first_line.as_str(), child.wait().unwrap().signal()), ("up", Some(9)));
-    assert_eq!(listing(temporary.folder()), [""; 0]);
+    assert_eq!(temporary.names(), [""; 0]);
 }
 
 #[test]
@@ -127,5 +127,5 @@ fn builds_that_run_at_once_do_not_collide() {
         }
     });
     assert_eq!(command(scratch.path("main")).succeeds(), "1\n8\n");
-    assert_eq!(listing(scratch.folder()), ["main", "main.fm"]);
+    assert_eq!(scratch.names(), ["main", "main.fm"]);
 }

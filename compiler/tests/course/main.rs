@@ -9,12 +9,10 @@ mod support;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use support::{Finish, Scratch, command, fermata, repository};
+use support::{Finish, Scratch, assert_is_current, command, fermata, files_under, repository};
 
 fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(repository(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<PathBuf> = entries.filter(|path| path.extension().is_some_and(|it| it == extension)).collect();
-    files.sort();
+    let files = files_under(folder, &[extension]);
     assert!(!files.is_empty());
     files
 }
@@ -26,7 +24,7 @@ fn every_example_is_listed_and_prints_what_is_expected() {
         let name = example.file_stem().unwrap().to_str().unwrap();
         assert!(index.contains(&format!("({name}.fm)")), "examples/README.md does not list {name}");
         let outcome = fermata().arg("run").arg(&example).env("FERMATA_CLOCK", "virtual").outcome();
-        let expected = fs::read_to_string(repository(&format!("examples/expected/{name}.out"))).unwrap();
+        let expected = fs::read_to_string(repository(format!("examples/expected/{name}.out"))).unwrap();
         assert_eq!((outcome.status, outcome.stdout), (0, expected), "{name}: {}", outcome.stderr);
         assert!(!outcome.stderr.contains("warning"), "{name}: {}", outcome.stderr);
     }
@@ -74,12 +72,7 @@ fn every_listing_of_the_course_is_current() {
             if index % 2 == 1 { regenerate(part, scratch.folder()) } else { part.into() }
         };
         let current = text.split("```").enumerate().map(part).collect::<Vec<_>>().join("```");
-        if env::var_os("FERMATA_BLESS").is_some() {
-            fs::write(&chapter, current).unwrap();
-        } else {
-            let diff = similar::TextDiff::from_lines(&text, &current).unified_diff().to_string();
-            assert!(diff.is_empty(), "{} is stale; FERMATA_BLESS=1 rewrites it\n{diff}", chapter.display());
-        }
+        assert_is_current(&chapter, &current);
     }
 }
 

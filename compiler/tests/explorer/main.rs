@@ -138,7 +138,7 @@ fn the_keyboard_is_enough() {
 fn every_view_of_every_function_can_be_shown() {
     let Some(mut browser) = Browser::start() else { return };
     for example in ["02_generators", "06_select", "08_streams", "09_with"] {
-        let source = fs::read_to_string(repository(&format!("examples/{example}.fm"))).unwrap();
+        let source = fs::read_to_string(repository(format!("examples/{example}.fm"))).unwrap();
         browser.open(&explain(&source, &[]).path("page.html"));
         let flaws = browser.evaluate(
             "const shown = [...Object.keys(STAGES).map(stage => ({ tab: 'stages', stage })), { tab: 'machine', graph: 'states' },

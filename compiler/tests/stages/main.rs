@@ -5,11 +5,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::path::{Path, PathBuf};
-use std::{env, fs};
-
 use rayon::prelude::*;
-use support::{Finish, Scratch, fermata, repository};
+use support::{Finish, Scratch, assert_is_current, fermata, files_under, repository};
 
 const IR_STAGES: [&str; 5] = ["structured", "flat", "opt", "frame", "split"];
 
@@ -31,29 +28,15 @@ fn each_stage_of_a_tiny_generator() {
         let listing = fermata().current_dir(&folder).args(args).succeeds();
         assert!(listing.contains(point), "{stage} lacks `{point}`:\n{listing}");
         let snapshot = folder.join(if stage == "asm" { format!("asm.{target}.txt") } else { format!("{stage}.txt") });
-        if env::var_os("FERMATA_BLESS").is_some() {
-            fs::write(snapshot, listing).unwrap();
-        } else {
-            let diff = similar::TextDiff::from_lines(&fs::read_to_string(snapshot).unwrap(), &listing)
-                .unified_diff()
-                .to_string();
-            assert!(diff.is_empty(), "{stage} has changed; FERMATA_BLESS=1 accepts that\n{diff}");
-        }
+        assert_is_current(&snapshot, &listing);
     }
-}
-
-/// The cases that have an expected output, and so compile.
-fn cases(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let is_case = |path: &PathBuf| path.extension().is_some_and(|it| it == "fm") && path.with_extension("out").exists();
-    entries
-        .flat_map(|path| if path.is_dir() { cases(&path) } else { Vec::from_iter(Some(path).filter(is_case)) })
-        .collect()
 }
 
 #[test]
 fn the_ir_of_every_case_reads_back_at_every_stage() {
-    let cases = cases(&repository("tests/cases"));
+    let mut cases = files_under("tests/cases", &["fm"]);
+    // Those that have an expected output are sure to compile.
+    cases.retain(|case| case.with_extension("out").exists());
     assert!(cases.len() > 50);
     cases.par_iter().for_each(|case| {
         for stage in IR_STAGES {

@@ -21,8 +21,33 @@ pub const HOST: &str = env::consts::ARCH;
 pub const OTHER: &str = if cfg!(target_arch = "x86_64") { "aarch64" } else { "x86_64" };
 
 /// A path under the root of the repository.
-pub fn repository(path: &str) -> PathBuf {
+pub fn repository(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
+}
+
+/// The files in a folder of the repository and in the folders below it that have one of `extensions`, in order.
+pub fn files_under(folder: impl AsRef<Path>, extensions: &[&str]) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in fs::read_dir(repository(folder)).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            files.extend(files_under(&path, extensions));
+        } else if path.extension().is_some_and(|found| extensions.iter().any(|&wanted| found == wanted)) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    files
+}
+
+/// Asserts that the file at `path` holds `current`. With `FERMATA_BLESS=1`, it writes that there instead.
+#[track_caller]
+pub fn assert_is_current(path: &Path, current: &str) {
+    if env::var_os("FERMATA_BLESS").is_some() {
+        return fs::write(path, current).unwrap();
+    }
+    let stored = fs::read_to_string(path).unwrap();
+    let diff = similar::TextDiff::from_lines(stored.as_str(), current).unified_diff().to_string();
+    assert!(diff.is_empty(), "{} is stale; FERMATA_BLESS=1 rewrites it\n{diff}", path.display());
 }
 
 /// A command that inherits no `FERMATA_*` variable and prints no colour.
@@ -141,6 +166,14 @@ impl Scratch {
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
         fs::write(self.path(name), contents).unwrap();
         self.path(name)
+    }
+
+    /// The names of what is in it, in order.
+    pub fn names(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.folder()).unwrap();
+        let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
     }
 
     /// `fermata ARGS`, run in this folder, so that messages name files by their short names.
