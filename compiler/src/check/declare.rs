@@ -137,7 +137,8 @@ impl<'a> Checker<'a> {
         };
         let needs = self.declared_needs(&item.attributes, &generics.iter().collect::<Vec<_>>());
         let adt = self.adts.push(AdtInfo { module, name, generics, item, members, is_handle: has("handle"), needs });
-        self.program.adts.push(Adt { name: name.text.clone(), kind, variants: Vec::new(), span: name.span });
+        let path = format!("{}{}", self.modules[module].prefix, name.text);
+        self.program.adts.push(Adt { name: name.text.clone(), path, kind, variants: Vec::new(), span: name.span });
         let declared = Declared { item: adt, is_pub: item.is_pub, span: Some(name.span) };
         if let Some(first) = self.scopes[module].types.insert(&name.text, declared) {
             self.report_duplicate(name, first.span);

@@ -6,9 +6,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::load::ModuleId;
 use super::{Checker, error};
-use crate::hir::{AdtKind, Literal, Pattern, PatternKind, Ty, TyKind};
+use crate::hir::{Adt, AdtId, AdtKind, Literal, Pattern, PatternKind, Ty, TyKind};
 use crate::source::Span;
+use crate::syntax::limits::MAX_MATCH_STEPS;
 
 /// The patterns still to be matched, the next one last. `None` matches anything.
 type Row<'p> = Vec<Option<&'p Pattern>>;
@@ -31,7 +33,7 @@ impl Checker<'_> {
         match self.search(vec![ty], rows) {
             Ok(witness) => witness?.pop(),
             Err(OutOfSteps) => {
-                let limit = format!("the limit is {} steps", crate::syntax::limits::MAX_MATCH_STEPS);
+                let limit = format!("the limit is {MAX_MATCH_STEPS} steps");
                 self.report(
                     error("these patterns are too intricate to check", span, limit).help("end with an arm for `_`"),
                 );
@@ -105,12 +107,10 @@ impl Checker<'_> {
     }
 
     /// `Light::Red`, or plain `None`.
-    pub(super) fn variant_path(&self, adt: crate::hir::AdtId, variant: usize) -> String {
-        let (info, name) = (&self.adts[adt], &self.program.adts[adt].variants[variant].name);
-        match info.module {
-            super::ModuleId::PRELUDE => name.clone(),
-            module => format!("{}{}::{name}", self.modules[module].prefix, info.name.text),
-        }
+    pub(super) fn variant_path(&self, adt: AdtId, variant: usize) -> String {
+        let Adt { path, variants, .. } = &self.program.adts[adt];
+        let name = &variants[variant].name;
+        if self.adts[adt].module == ModuleId::PRELUDE { name.clone() } else { format!("{path}::{name}") }
     }
 }
 

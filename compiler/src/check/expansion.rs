@@ -111,7 +111,7 @@ impl Checker<'_> {
     /// An expansion that ends can still be too large, so this goes through it as `lower` will.
     fn count_instances(&mut self) {
         let roots = self.signatures.iter().filter(|(_, signature)| signature.generics.is_empty());
-        let mut stack: Vec<_> = roots.map(|(function, _)| Instance { function, args: Vec::new() }).collect();
+        let mut stack: Vec<_> = roots.map(|(function, _)| Instance::only(function)).collect();
         let mut seen = FxHashSet::<(FnId, Vec<Ty>)>::default();
         while let Some(user) = stack.pop().filter(|_| self.errors.is_empty()) {
             for Use { instance: Instance { function, args }, span } in self.generic_uses[user.function].clone() {

@@ -14,6 +14,7 @@ mod load;
 mod declare;
 mod signatures;
 mod attributes;
+mod linkage;
 mod names;
 mod suggest;
 mod written_types;
@@ -184,8 +185,7 @@ impl<'a> Checker<'a> {
     }
 
     fn variant_field_types(&mut self, adt: AdtId, variant: usize, args: &[Ty]) -> Vec<Ty> {
-        let fields = &self.program.adts[adt].variants[variant].fields;
-        fields.iter().map(|&(_, field)| self.types.substitute(field, args)).collect()
+        self.program.field_types(&mut self.types, adt, variant, args)
     }
 }
 

@@ -6,11 +6,8 @@ use super::declare::{Declared, Owner, Scope, Value};
 use super::load::ModuleId;
 use super::{Checker, error, suggest};
 use crate::diagnostic::Diagnostic;
-use crate::hir::{AdtKind, Ty};
+use crate::hir::{AdtKind, FnId, Ty};
 use crate::syntax::ast::{Name, Path};
-
-pub const PRIMITIVES: [(&str, Ty); 5] =
-    [("int", Ty::INT), ("float", Ty::FLOAT), ("bool", Ty::BOOL), ("byte", Ty::BYTE), ("str", Ty::STR)];
 
 /// Picks the types or the values of a scope.
 type Table<'a, T> = for<'s> fn(&'s Scope<'a>) -> &'s FxHashMap<&'a str, Declared<T>>;
@@ -74,7 +71,7 @@ impl<'a> Checker<'a> {
     }
 
     fn unqualified_type(&self, module: ModuleId, name: &str) -> Option<Owner> {
-        let primitive = || PRIMITIVES.iter().find(|&&(text, _)| text == name).map(|&(_, ty)| Owner::Primitive(ty));
+        let primitive = || Ty::PRIMITIVES.iter().find(|&&(text, _)| text == name).map(|&(_, ty)| Owner::Primitive(ty));
         self.unqualified(module, name, |scope| &scope.types).map(Owner::Adt).or_else(primitive)
     }
 
@@ -86,7 +83,8 @@ impl<'a> Checker<'a> {
     pub(super) fn resolve_type(&self, module: ModuleId, names: &[Name]) -> Result<Owner, Diagnostic> {
         match names {
             [name] => self.unqualified_type(module, &name.text).ok_or_else(|| {
-                let known = self.visible_names(module, |scope| &scope.types).chain(PRIMITIVES.map(|(name, _)| name));
+                let known =
+                    self.visible_names(module, |scope| &scope.types).chain(Ty::PRIMITIVES.map(|(name, _)| name));
                 self.not_found(
                     format!("cannot find the type `{}`", name.text),
                     name,
@@ -176,7 +174,7 @@ impl<'a> Checker<'a> {
         })
     }
 
-    pub(super) fn method(&self, module: ModuleId, owner: Owner, name: &str) -> Option<crate::hir::FnId> {
+    pub(super) fn method(&self, module: ModuleId, owner: Owner, name: &str) -> Option<FnId> {
         let methods: &FxHashMap<(Owner, &str), _> = &self.methods;
         methods.get(&(owner, name)).copied().filter(|&method| self.signatures[method].is_visible_from(module))
     }

@@ -1,6 +1,5 @@
 //! What a function's callers need to know about it.
 
-use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use super::declare::Owner;
@@ -8,7 +7,7 @@ use super::load::ModuleId;
 use super::needs::Need;
 use super::written_types::TypeScope;
 use super::{Checker, error};
-use crate::hir::{Attributes, Body, FnId, FnKind, Function, Ty};
+use crate::hir::{Body, FnId, FnKind, Function, Ty};
 use crate::syntax::ast::{self, FunctionKind, Linkage, Name};
 
 pub struct Signature<'a> {
@@ -74,22 +73,16 @@ impl<'a> Checker<'a> {
         let signature =
             Signature { module, item, syntax, generics, generic_positions, self_type, params, result, declared_needs };
         self.signatures.push(signature);
+        let body = match (syntax.linkage, &syntax.body) {
+            (Linkage::Extern, _) => Body::Extern(syntax.name.text.clone()),
+            (_, None) => Body::Intrinsic,
+            (_, Some(_)) => Body::Unchecked,
+        };
         self.program.functions.push(Function {
-            name,
-            span: syntax.span,
-            kind,
-            params: Vec::new(),
-            result: if matches!(kind, FnKind::Plain | FnKind::Async) { result } else { Ty::UNIT },
-            captures: Vec::new(),
-            locals: PrimaryMap::new(),
-            body: if syntax.linkage == Linkage::Extern {
-                Body::Extern(syntax.name.text.clone())
-            } else {
-                Body::Intrinsic
-            },
-            attributes: Attributes::default(),
+            body,
             is_library: module == ModuleId::PRELUDE,
             is_root: module != ModuleId::PRELUDE && self.signatures[id].generics.is_empty(),
+            ..Function::new(name, syntax.span, kind, if kind.yields() { Ty::UNIT } else { result })
         });
         self.program.functions[id].attributes = self.function_attributes(id);
         self.check_linkage(id);

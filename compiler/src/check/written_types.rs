@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::declare::Owner;
 use super::load::ModuleId;
-use super::names::PRIMITIVES;
 use super::needs::Demand;
 use super::{Checker, counted, error};
 use crate::diagnostic::Diagnostic;
@@ -87,56 +86,7 @@ impl<'a> Checker<'a> {
 
     /// `ty` as a programmer would write it, cut short if it is long.
     pub(super) fn show_type(&self, ty: Ty, generics: &[&Name]) -> String {
-        let mut text = String::new();
-        self.write_type(ty, generics, &mut text);
-        text
-    }
-
-    fn write_type(&self, ty: Ty, generics: &[&Name], text: &mut String) {
-        const LONGEST: usize = 100;
-        if text.len() > LONGEST {
-            return text.push('…');
-        }
-        let list = |text: &mut String, open: &str, parts: &mut dyn Iterator<Item = (Ty, bool)>, close: &str| {
-            *text += open;
-            for (index, (part, is_inout)) in parts.enumerate() {
-                *text += if index > 0 { ", " } else { "" };
-                *text += if is_inout { "inout " } else { "" };
-                let is_cut = text.len() > LONGEST;
-                self.write_type(part, generics, text);
-                if is_cut {
-                    break;
-                }
-            }
-            *text += close;
-        };
-        let plain = |text: &mut String, open, parts: &[Ty], close: &str| {
-            list(text, open, &mut parts.iter().map(|&it| (it, false)), close)
-        };
-        match self.types.kind(ty) {
-            TyKind::Tuple(parts) => plain(text, "(", parts, if parts.len() == 1 { ",)" } else { ")" }),
-            TyKind::Array(element) => plain(text, "[", &[*element], "]"),
-            TyKind::FixedArray(element, length) => plain(text, "[", &[*element], &format!("; {length}]")),
-            TyKind::Adt(adt, args) => {
-                let info = &self.adts[*adt];
-                *text += &self.modules[info.module].prefix;
-                *text += &info.name.text;
-                match &args[..] {
-                    [] => {}
-                    [yields, Ty::UNIT] if self.program.library_types.get("Gen") == Some(adt) => {
-                        plain(text, "<", &[*yields], ">")
-                    }
-                    _ => plain(text, "<", args, ">"),
-                }
-            }
-            TyKind::Fn(FnType { is_async, params, result }) => {
-                list(text, if *is_async { "async fn(" } else { "fn(" }, &mut params.iter().copied(), ")");
-                if *result != Ty::UNIT {
-                    plain(text, " -> ", &[*result], "");
-                }
-            }
-            TyKind::Param(position) => *text += generics.get(*position as usize).map_or("_", |name| &name.text),
-            _ => *text += PRIMITIVES.iter().find(|&&(_, primitive)| primitive == ty).map_or("_", |(name, _)| name),
-        }
+        let generics: Vec<&str> = generics.iter().map(|name| name.text.as_str()).collect();
+        self.program.show_type(&self.types, ty, &generics)
     }
 }

@@ -17,6 +17,13 @@ pub struct Instance {
     pub args: Vec<Ty>,
 }
 
+impl Instance {
+    /// The one instance of a function that is not generic.
+    pub fn only(function: FnId) -> Instance {
+        Instance { function, args: Vec::new() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Literal {
     Int(i64),

@@ -5,6 +5,7 @@
 
 mod expr;
 mod types;
+mod show;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
@@ -36,8 +37,18 @@ pub struct Program {
     pub library_types: FxHashMap<String, AdtId>,
 }
 
+impl Program {
+    /// The types of the fields of one variant of a struct or an enum that has the generic arguments `args`.
+    pub fn field_types(&self, types: &mut Types, adt: AdtId, variant: usize, args: &[Ty]) -> Vec<Ty> {
+        self.adts[adt].variants[variant].fields.iter().map(|&(_, field)| types.substitute(field, args)).collect()
+    }
+}
+
+/// A struct or an enum: an algebraic data type.
 pub struct Adt {
     pub name: String,
+    /// The name with its module: `queue::Node`.
+    pub path: String,
     pub kind: AdtKind,
     /// A struct has one variant, named like itself.
     pub variants: Vec<Variant>,
@@ -77,6 +88,25 @@ pub struct Function {
     pub is_root: bool,
 }
 
+impl Function {
+    /// A function of the program's own, with no parameters and no body yet.
+    pub fn new(name: String, span: Span, kind: FnKind, result: Ty) -> Function {
+        Function {
+            name,
+            span,
+            kind,
+            params: Vec::new(),
+            result,
+            captures: Vec::new(),
+            locals: PrimaryMap::new(),
+            body: Body::Unchecked,
+            attributes: Attributes::default(),
+            is_library: false,
+            is_root: false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FnKind {
     Plain,
@@ -86,12 +116,21 @@ pub enum FnKind {
     Once { yields: Ty },
 }
 
+impl FnKind {
+    /// Whether it yields, and so lives on after its call has given a handle.
+    pub fn yields(self) -> bool {
+        !matches!(self, FnKind::Plain | FnKind::Async)
+    }
+}
+
 pub enum Body {
     Expr(Expr),
     /// An `extern fn`, with its C name.
     Extern(String),
     /// A prelude function marked `#[intrinsic]`, which `lower` knows by name.
     Intrinsic,
+    /// `check` has not come to it yet. A checked program has none.
+    Unchecked,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -131,4 +170,11 @@ pub struct Local {
     pub is_mutable: bool,
     /// The byte offsets, sorted, at which the local is named as the root of an assigned place or an `inout` argument.
     pub changed_at: Vec<u32>,
+}
+
+impl Local {
+    /// One that never changes.
+    pub fn new(name: &str, ty: Ty, span: Span) -> Local {
+        Local { name: name.to_owned(), ty, span, is_mutable: false, changed_at: Vec::new() }
+    }
 }

@@ -90,6 +90,10 @@ impl Ty {
     pub const STR: Ty = Ty(4);
     pub const UNIT: Ty = Ty(5);
     pub const ERROR: Ty = Ty(6);
+
+    /// The types that have a name of their own.
+    pub const PRIMITIVES: [(&str, Ty); 5] =
+        [("int", Ty::INT), ("float", Ty::FLOAT), ("bool", Ty::BOOL), ("byte", Ty::BYTE), ("str", Ty::STR)];
 }
 
 impl Default for Types {

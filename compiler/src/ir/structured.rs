@@ -8,17 +8,27 @@ use super::{Callee, Inst, Label, Site, SuspendKind, Value, Values};
 pub type Region = Vec<Stmt>;
 
 /// The life of a function. An ordinary one has only a body.
+///
+/// ```text
+/// initial -> body -+- returns ------> completion -+-> exit
+///                  +- is destroyed -> destroy ----+
+///                  +- throws ---------------------+
+/// ```
+///
+/// `completion` and `destroy` are for work that only one of the endings does. `lower` leaves them empty, because in
+/// Fermata the same cleanups run however a coroutine ends, and the ABI writes the code that hands its result over.
+/// IR that is written by hand may fill them.
 #[derive(Clone, Default)]
 pub struct Structured {
     pub params: Vec<Value>,
     /// Runs when a coroutine is called. A lazy one takes over its arguments here, and suspends.
     pub initial: Region,
     pub body: Region,
-    /// Runs after the body has returned, on the way to the final suspend.
+    /// Runs after the body has returned and its cleanups have run. In C++, the final suspend is here.
     pub completion: Region,
-    /// Runs after the body has been destroyed.
+    /// Runs after the body has been destroyed and its cleanups have run.
     pub destroy: Region,
-    /// Runs last, however the coroutine ends: it releases the parameters.
+    /// Runs last, however the coroutine ends. One that owns its arguments releases them here.
     pub exit: Region,
 }
 

@@ -97,7 +97,7 @@ impl Builder<'_, '_> {
                 }
                 _ => {
                     let next = b.temporary(answer);
-                    b.call_borrowing(&b.lowerer.library_instance("transfer_to", &[]), vec![next]);
+                    b.call_library_borrowing("transfer_to", &[], vec![next]);
                     None
                 }
             }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use super::Lowerer;
 use super::control::Exit;
+use super::derive::Derived;
 use super::ownership::Held;
 use super::repr::{MAX_BYTES, Repr};
 use super::variable::Binding;
+use super::{Item, Lowerer};
 use crate::diagnostic::Diagnostic;
 use crate::hir::{self, LocalId, Ty};
 use crate::ir::*;
@@ -190,7 +191,13 @@ impl<'l, 'p> Builder<'l, 'p> {
 
     /// Calls such a method of the prelude's type `ty`.
     pub fn call_method(&mut self, ty: Ty, name: &str, args: &[Value]) -> Values {
-        let func = self.lowerer.request(super::Item::Function(self.lowerer.method(ty, name)));
+        let func = self.lowerer.request(Item::Function(self.lowerer.method(ty, name)));
+        self.call_plain(func, args)
+    }
+
+    /// Calls a function that follows from a type's structure.
+    pub fn call_derived(&mut self, derived: Derived, args: &[Value]) -> Values {
+        let func = self.lowerer.request(Item::Derived(derived));
         self.call_plain(func, args)
     }
 
@@ -209,7 +216,11 @@ impl<'l, 'p> Builder<'l, 'p> {
         let repr = self.repr(ty);
         self.slot_bytes = self.slot_bytes.saturating_add(repr.size);
         if self.slot_bytes > MAX_BYTES && self.lowerer.error.is_none() {
-            let title = format!("the variables of `{}` take more than the limit of 256 MiB", self.function.name);
+            let title = format!(
+                "the variables of `{}` take more than the limit of {} MiB",
+                self.function.name,
+                MAX_BYTES >> 20
+            );
             let mut error = Diagnostic::error(title).help("use a growable array: `filled(n, value)`");
             if let Some(position) = &self.position {
                 error = error.label(position.span, format!("this `{}` does not fit", self.lowerer.type_name(ty)));
@@ -313,7 +324,7 @@ impl<'l, 'p> Builder<'l, 'p> {
         self.store_scalar(address, 0, Memory::Value, value);
     }
 
-    pub fn finish_with(&mut self, values: &[Value]) {
+    pub fn return_scalars(&mut self, values: &[Value]) {
         let site = self.site();
         self.region.push(Stmt::Return { values: values.into(), site });
     }

@@ -86,6 +86,11 @@ impl Builder<'_, '_> {
         self.call_instance(instance, &args, site)
     }
 
+    /// The same for a function of the prelude, with the generic arguments `types`.
+    pub fn call_library_borrowing(&mut self, name: &str, types: &[hir::Ty], args: Vec<Operand>) -> Operand {
+        self.call_borrowing(&self.lowerer.library_instance(name, types), args)
+    }
+
     /// Calls `instance` with arguments that are already as its parameters want them.
     pub fn call_instance(&mut self, instance: &Instance, args: &[Operand], site: Option<Site>) -> Operand {
         let source = &self.lowerer.program.functions[instance.function];

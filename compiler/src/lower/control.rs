@@ -3,7 +3,7 @@
 use super::builder::Builder;
 use super::ownership::{Operand, Owner};
 use crate::hir::{self, Expr, Pattern, Ty};
-use crate::ir::{Label, Memory, Stmt, Type, Value, Values};
+use crate::ir::{Label, Memory, Stmt, Type, Value};
 use crate::source::Span;
 
 /// Where the branches of a construct meet, each with a value.
@@ -137,6 +137,7 @@ impl Builder<'_, '_> {
         self.never(ty)
     }
 
+    /// Leaves the innermost construct that the jump concerns.
     pub fn jump(&mut self, jump: Jump, value: Operand) {
         let is_concerned = |exit: &Exit| jump != Jump::Return || matches!(exit, Exit::With(_));
         let fresh = self.new_label();
@@ -152,41 +153,6 @@ impl Builder<'_, '_> {
             }
             None => self.return_value(value),
         }
-    }
-
-    /// Lowers `body`, and runs `finish` when it ends or jumps out, before the jump goes on.
-    pub fn finishing(
-        &mut self,
-        ty: Ty,
-        body: impl FnOnce(&mut Self) -> Operand,
-        finish: impl Fn(&mut Self),
-    ) -> Operand {
-        let finish_holding = |b: &mut Self, value: &Operand| {
-            let guard = b.guard(value);
-            finish(b);
-            b.forget(guard.into_iter().collect());
-        };
-        self.joining(ty, |b, join| {
-            b.exits.push(Exit::With(Vec::new()));
-            let (mut region, value) = b.nested(body);
-            let Some(Exit::With(jumps)) = b.exits.pop() else { unreachable!("exits nest") };
-            let (ending, ()) = b.nested(|b| {
-                finish_holding(b, &value);
-                b.deliver(join, &value);
-            });
-            region.extend(ending);
-            for (jump, label, carried) in jumps {
-                let types = b.repr(carried).types();
-                let results: Values = b.new_values(&types);
-                let value = Operand::owned(&results, carried);
-                let (ending, ()) = b.nested(|b| {
-                    finish_holding(b, &value);
-                    b.jump(jump, value);
-                });
-                region = [Stmt::Block { label, results, body: region }].into_iter().chain(ending).collect();
-            }
-            b.region.extend(region);
-        })
     }
 
     pub fn throw_expr(&mut self, error: &Expr, ty: Ty) -> Operand {

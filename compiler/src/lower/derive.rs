@@ -2,15 +2,13 @@
 
 use super::builder::Builder;
 use super::call::flatten;
+use super::closure::CAPTURES_START;
 use super::function::plain_helper;
 use super::ownership::{Operand, Owner};
 use super::repr::{COUNT_BYTES, Form};
 use super::{Item, Lowerer};
 use crate::hir::Ty;
 use crate::ir::{Callee, Condition, Func, Function, Memory, Op, Role, Signature, Type, Value};
-
-/// A closure's block holds its count, the function that frees it, and then the captures.
-pub(super) const CAPTURES_START: u32 = COUNT_BYTES + 8;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Derived {
@@ -121,7 +119,7 @@ impl Builder<'_, '_> {
                 self.define_format(&value, params[0]);
             }
         }
-        self.finish_with(&[]);
+        self.return_scalars(&[]);
     }
 
     fn drop_block(&mut self, block: Value, laid: &super::repr::Fields) {
@@ -170,7 +168,7 @@ impl Builder<'_, '_> {
     }
 
     fn define_equals(&mut self, both: &[Operand; 2]) {
-        let require = |b: &mut Self, equal: Value| b.branch(equal, |_| {}, |b| b.finish_with(&[equal]));
+        let require = |b: &mut Self, equal: Value| b.branch(equal, |_| {}, |b| b.return_scalars(&[equal]));
         if self.is_enum(both[0].ty) {
             let (left, right) = (self.tag(&both[0]), self.tag(&both[1]));
             let equal = self.compare(Condition::Eq, left, right);
@@ -181,17 +179,17 @@ impl Builder<'_, '_> {
             require(b, equal);
         });
         let yes = self.bool(true);
-        self.finish_with(&[yes]);
+        self.return_scalars(&[yes]);
     }
 
     fn define_order(&mut self, both: &[Operand; 2]) {
         self.each_part(both, |b, parts| {
             let order = b.order(&parts[0], &parts[1]);
             let decides = b.compare_to(Condition::Ne, order, 0);
-            b.when(decides, |b| b.finish_with(&[order]));
+            b.when(decides, |b| b.return_scalars(&[order]));
         });
         let equal = self.int(0);
-        self.finish_with(&[equal]);
+        self.return_scalars(&[equal]);
     }
 
     pub fn hash(&mut self, state: Value, value: &Operand) -> Value {
@@ -202,10 +200,7 @@ impl Builder<'_, '_> {
                 self.call_library("hash_word", &[state, word])[0]
             }
             Form::Counted => self.call_method(value.ty, "hash", &args)[0],
-            _ => {
-                let helper = self.lowerer.request(Item::Derived(Derived::Hash(value.ty)));
-                self.call_plain(helper, &args)[0]
-            }
+            _ => self.call_derived(Derived::Hash(value.ty), &args)[0],
         }
     }
 
@@ -222,6 +217,6 @@ impl Builder<'_, '_> {
         }
         self.each_part(&[value], |b, parts| mix(b, &parts[0]));
         let result = self.get_word(state);
-        self.finish_with(&[result]);
+        self.return_scalars(&[result]);
     }
 }

@@ -5,9 +5,6 @@ use super::repr::Form;
 use crate::hir::{Instance, Literal, Ty, TyKind};
 use crate::ir::{MetaValue, Shape};
 
-/// Names are cut off here, since a type can be exponentially longer than the source that builds it.
-const MAX_NAME_LENGTH: usize = 200;
-
 pub(super) fn meta_value(literal: &Literal) -> MetaValue {
     match literal {
         Literal::Str(text) => MetaValue::Str(text.clone()),
@@ -19,72 +16,25 @@ pub(super) fn meta_value(literal: &Literal) -> MetaValue {
 
 impl Lowerer<'_> {
     pub(super) fn instance_name(&self, instance: &Instance) -> String {
-        let mut name = self.program.functions[instance.function].name.clone();
-        if !instance.args.is_empty() {
-            self.write_types(&mut name, "<", &instance.args, ">");
-        }
-        name
+        self.program.show_instance(self.types, instance)
     }
 
     pub(super) fn type_name(&self, ty: Ty) -> String {
-        let mut name = String::new();
-        self.write_type(&mut name, ty);
-        name
+        self.program.show_type(self.types, ty, &[])
     }
 
-    fn write_types(&self, out: &mut String, open: &str, types: &[Ty], close: &str) {
-        out.push_str(open);
-        for (index, &ty) in types.iter().enumerate() {
-            if index > 0 {
-                out.push_str(", ");
-            }
-            if out.len() > MAX_NAME_LENGTH {
-                out.push_str("..");
-                break;
-            }
-            self.write_type(out, ty);
-        }
-        out.push_str(close);
-    }
-
-    fn write_type(&self, out: &mut String, ty: Ty) {
-        match self.types.kind(ty) {
-            TyKind::Int => out.push_str("int"),
-            TyKind::Float => out.push_str("float"),
-            TyKind::Bool => out.push_str("bool"),
-            TyKind::Byte => out.push_str("byte"),
-            TyKind::Str => out.push_str("str"),
-            TyKind::Tuple(parts) => self.write_types(out, "(", parts, if parts.len() == 1 { ",)" } else { ")" }),
-            TyKind::Array(element) => self.write_types(out, "[", &[*element], "]"),
-            TyKind::FixedArray(element, length) => self.write_types(out, "[", &[*element], &format!("; {length}]")),
-            TyKind::Adt(adt, args) => {
-                out.push_str(&self.program.adts[*adt].name);
-                let receives_nothing = self.as_library_type(ty, "Gen").is_some_and(|args| args[1] == Ty::UNIT);
-                if !args.is_empty() {
-                    self.write_types(out, "<", if receives_nothing { &args[..1] } else { args }, ">");
-                }
-            }
-            TyKind::Fn(function) => {
-                let params: Vec<Ty> = function.params.iter().map(|&(param, _)| param).collect();
-                self.write_types(out, if function.is_async { "async fn(" } else { "fn(" }, &params, ")");
-                if function.result != Ty::UNIT {
-                    self.write_types(out, " -> ", &[function.result], "");
-                }
-            }
-            TyKind::Param(_) | TyKind::Unknown(_) | TyKind::Error => out.push('_'),
-        }
-    }
-
-    /// The name of `ty`, under which the module then has its shape.
+    /// The name under which the module has the shape of `ty`.
     pub(super) fn describe(&mut self, ty: Ty) -> String {
-        let name = self.type_name(ty);
-        if !self.module.shapes.contains_key(&name) {
-            // A type can contain itself through an array, so it gets an entry before its parts do.
-            let size = self.repr(ty).size;
-            self.module.shapes.insert(name.clone(), Shape::Opaque(size));
-            let shape = self.shape(ty);
-            self.module.shapes.insert(name.clone(), shape);
+        if let Some(name) = self.described.get(&ty) {
+            return name.clone();
         }
+        // Two types have one name if one hides the library's, or if the name is cut short.
+        let name = self.type_name(ty);
+        let name = self.type_names.unique(name);
+        // A type can contain itself through an array, so it gets its name before its parts do.
+        self.described.insert(ty, name.clone());
+        let shape = self.shape(ty);
+        self.module.shapes.insert(name.clone(), shape);
         name
     }
 

@@ -24,10 +24,6 @@ pub(super) enum Part {
     Destroy,
 }
 
-fn only_instance(function: FnId) -> Instance {
-    Instance { function, args: Vec::new() }
-}
-
 impl Lowerer<'_> {
     pub(super) fn declare_export(&mut self, part: Part, function: FnId) -> Function {
         let source = &self.program.functions[function];
@@ -35,7 +31,7 @@ impl Lowerer<'_> {
         let called_from_c = |function| Function { role: Some(Role::CalledFromC), ..function };
         match part {
             Part::Entry => {
-                let interface = self.interface(&only_instance(function));
+                let interface = self.interface(&Instance::only(function));
                 let entry = helper(format!("{name}.export"), self.signature(&interface, &[]));
                 Function { export: source.attributes.export.clone(), ..entry }
             }
@@ -50,10 +46,10 @@ impl Lowerer<'_> {
 
 impl Builder<'_, '_> {
     pub fn define_export(&mut self, part: Part, function: FnId, mut params: &[Value]) {
-        let interface = self.lowerer.interface(&only_instance(function));
+        let interface = self.lowerer.interface(&Instance::only(function));
         if part == Part::Entry {
             let args = self.param_operands(&mut params, &interface);
-            let mut result = self.call_borrowing(&only_instance(function), args);
+            let mut result = self.call_borrowing(&Instance::only(function), args);
             if self.lowerer.generator_type(result.ty).is_some() {
                 result.values[0] = self.c_frame(function, &result);
             }
@@ -67,7 +63,7 @@ impl Builder<'_, '_> {
             self.release(&generator);
             self.free(frame, FRAME_SIZE);
         }
-        self.finish_with(&[]);
+        self.return_scalars(&[]);
     }
 
     fn c_frame(&mut self, function: FnId, generator: &Operand) -> Value {
@@ -83,7 +79,7 @@ impl Builder<'_, '_> {
     }
 
     fn resume_c_frame(&mut self, frame: Value, generator: &Operand) {
-        let yields = self.lowerer.generator_type(generator.ty).expect("only a generator has a frame").yields;
+        let yields = self.lowerer.generator_of(generator.ty).yields;
         let option = self.lowerer.library_type("Option", &[yields]);
         let item = self.next(generator, None, option, None);
         let has_ended = self.compare_to(Condition::Eq, item.value(), 0);

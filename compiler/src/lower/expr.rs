@@ -7,7 +7,7 @@ use super::builder::Builder;
 use super::control::Jump;
 use super::ownership::{Operand, Owner};
 use super::repr::Form;
-use crate::hir::{Closure, Expr, ExprKind, Instance, Literal, Ty};
+use crate::hir::{Expr, ExprKind, Literal, Ty};
 use crate::ir::{Memory, Op, Stmt, Type, Value};
 use crate::source::Span;
 
@@ -139,16 +139,6 @@ impl Builder<'_, '_> {
         }
         self.forget(guards);
         parts
-    }
-
-    /// The function of a closure or a `spawn` block, and copies of what it captures.
-    pub fn capture(&mut self, closure: &Closure) -> (Instance, Vec<Operand>) {
-        let copy = |&local| {
-            let value = self.read_variable(local);
-            self.own(value)
-        };
-        let captured = closure.captured.iter().map(copy).collect();
-        (Instance { function: closure.function, args: self.args.clone() }, captured)
     }
 
     fn array(&mut self, elements: &[Expr], ty: Ty) -> Operand {

@@ -1,6 +1,5 @@
 //! String interpolation, and printing by structure. Both append to a text that the runtime builds.
 
-use super::Item;
 use super::builder::Builder;
 use super::derive::Derived;
 use super::ownership::{Operand, Owner};
@@ -40,8 +39,7 @@ impl Builder<'_, '_> {
         } else if matches!(self.repr(value.ty).form, Form::Number | Form::Counted) {
             self.call_method(value.ty, "format", &args);
         } else {
-            let helper = self.lowerer.request(Item::Derived(Derived::Format(value.ty)));
-            self.call_plain(helper, &args);
+            self.call_derived(Derived::Format(value.ty), &args);
         }
     }
 

@@ -4,7 +4,6 @@
 //! parameters. It only borrows them, except that a coroutine which outlives its call has to own them.
 
 use super::builder::{Builder, Position};
-use super::derive::{CAPTURES_START, Derived};
 use super::ownership::{Operand, Owner};
 use super::{Item, Lowerer};
 use crate::hir::{self, FnKind, Instance, ParamMode, PatternKind, Ty};
@@ -22,9 +21,8 @@ pub(super) struct Interface {
 impl Lowerer<'_> {
     pub(super) fn interface(&mut self, instance: &Instance) -> Interface {
         let source = &self.program.functions[instance.function];
-        let outlives_call = !matches!(source.kind, FnKind::Plain | FnKind::Async);
         let params = source.params.iter().map(|param| {
-            let mode = if outlives_call { ParamMode::Taken } else { param.mode };
+            let mode = if source.kind.yields() { ParamMode::Taken } else { param.mode };
             (self.types.substitute(param.pattern.ty, &instance.args), mode)
         });
         let params = params.collect();
@@ -46,11 +44,6 @@ impl Lowerer<'_> {
         let mode = |inout| if inout { ParamMode::Inout } else { ParamMode::Borrowed };
         let params = function.params.iter().map(|&(param, inout)| (param, mode(inout))).collect();
         Interface { params, result: function.result, is_async: function.is_async }
-    }
-
-    pub(super) fn capture_types(&mut self, instance: &Instance) -> Vec<Ty> {
-        let source = &self.program.functions[instance.function];
-        source.captures.iter().map(|&local| self.types.substitute(source.locals[local].ty, &instance.args)).collect()
     }
 
     pub(super) fn machine_types(&mut self, types: &[Ty]) -> Vec<Type> {
@@ -111,7 +104,7 @@ impl Lowerer<'_> {
         }
         let inlining = match attributes {
             hir::Attributes { inline: true, .. } => Inlining::Always,
-            hir::Attributes { noinline: true, .. } | hir::Attributes { abi: Some(_), .. } => Inlining::Never,
+            hir::Attributes { noinline: true, .. } => Inlining::Never,
             _ => Inlining::Auto,
         };
         let site = Some(self.site(&source.name.as_str().into(), source.span, source.is_library, &Vec::new()));
@@ -138,7 +131,7 @@ impl Lowerer<'_> {
             Item::Start(main) => builder.define_start(main),
             Item::Derived(derived) => builder.define_derived(&derived, &params),
             Item::Export(part, function) => builder.define_export(part, function, &params),
-            Item::Noop => builder.finish_with(&[]),
+            Item::Noop => builder.return_scalars(&[]),
         }
         regions.body = builder.region;
         let function = Function { body: Body::Structured(regions), ..builder.function };
@@ -164,7 +157,7 @@ impl Builder<'_, '_> {
         Operand { values: values.into(), ty, owner: Owner::Lasting }
     }
 
-    fn take_result_address(&mut self, params: &mut &[Value], result: Ty) {
+    pub fn take_result_address(&mut self, params: &mut &[Value], result: Ty) {
         if self.repr(result).in_memory() {
             self.result_address = Some(self.next_param(params, Ty::INT).value());
         }
@@ -188,7 +181,7 @@ impl Builder<'_, '_> {
         self.take_result_address(params, interface.result);
         self.bind_captures(instance, is_closure, params);
         let mut operands = self.param_operands(params, &interface);
-        if !matches!(source.kind, FnKind::Plain | FnKind::Async) {
+        if source.kind.yields() {
             (regions.initial, operands) = self.nested(|b| b.start_generator(source, &operands));
             regions.exit = self.nested(|b| operands.iter().rev().for_each(|operand| b.release(operand))).0;
         }
@@ -206,59 +199,13 @@ impl Builder<'_, '_> {
         self.at(Span { start: body.span.end, ..body.span }, |b| b.return_value(result));
     }
 
-    fn bind_captures(&mut self, instance: &Instance, is_closure: bool, params: &mut &[Value]) {
-        let types = self.lowerer.capture_types(instance);
-        let captured: Vec<Operand> = if is_closure {
-            let block = self.next_param(params, Ty::INT).value();
-            let laid = self.lowerer.lay_out(&types, CAPTURES_START);
-            laid.fields
-                .iter()
-                .map(|&(ty, offset)| self.load(block, offset, ty, Memory::Fixed, Owner::Lasting))
-                .collect()
-        } else {
-            types.iter().map(|&ty| self.next_param(params, ty)).collect()
-        };
-        for (&local, operand) in self.lowerer.program.functions[instance.function].captures.iter().zip(captured) {
-            self.borrow_variable(local, operand);
-        }
-    }
-
-    fn define_function_value(&mut self, instance: &Instance, mut params: &[Value]) {
-        let interface = self.lowerer.interface(instance);
-        self.take_result_address(&mut params, interface.result);
-        self.next_param(&mut params, Ty::INT);
-        let operands = self.param_operands(&mut params, &interface);
-        let result = self.call_borrowing(instance, operands);
-        self.return_value(result);
-    }
-
     pub fn return_value(&mut self, result: Operand) {
         match self.result_address {
             Some(address) => {
                 self.store(address, 0, &result, Memory::Value);
-                self.finish_with(&[]);
+                self.return_scalars(&[]);
             }
-            None => self.finish_with(&result.values),
+            None => self.return_scalars(&result.values),
         }
-    }
-
-    /// A function value: its code, and a block with what it captured and the function that releases that.
-    pub fn function_value(&mut self, item: Item, captured: &[Operand], ty: Ty) -> Operand {
-        let func = self.lowerer.request(item);
-        let code = self.function_address(func);
-        if captured.is_empty() {
-            let nothing = self.lowerer.constant_object("no_captures", &[]);
-            return Operand::owned(&[code, self.data_address(nothing)], ty);
-        }
-        let types: Vec<Ty> = captured.iter().map(|operand| operand.ty).collect();
-        let laid = self.lowerer.lay_out(&types, CAPTURES_START);
-        let block = self.new_object(laid.end);
-        let drop = self.lowerer.request(Item::Derived(Derived::DropCaptures(types)));
-        let drop = self.function_address(drop);
-        self.store_scalar(block, super::repr::COUNT_BYTES.into(), Memory::Fixed, drop);
-        for (operand, &(_, offset)) in captured.iter().zip(&laid.fields) {
-            self.store(block, offset, operand, Memory::Fixed);
-        }
-        Operand::owned(&[code, block], ty)
     }
 }

@@ -1,17 +1,17 @@
-//! Generators, streams and `once` functions: `yield` inside them, and `next`, `for` and `with` outside.
+//! Generators, streams and `once` functions: `yield` inside them, and `next`, `send` and `for` outside.
 //!
 //! What is yielded or sent travels as a few words, so that every generator of one type is resumed in the same way.
 //! A value that is too large for that travels as its address, and the other side moves it out at once.
 
+use fermata_runtime::layout::{NEXT_HAD_ENDED, NEXT_YIELDED};
+
 use super::builder::Builder;
-use super::call::flatten;
 use super::derive::Derived;
 use super::ownership::{Operand, Owner};
 use super::{Item, Lowerer};
-use crate::hir::{self, Expr, FnKind, Meta, Pattern, PatternKind, Ty, TyKind};
+use crate::hir::{self, Expr, FnKind, Meta, PatternKind, Ty, TyKind};
 use crate::ir::*;
 use crate::source::Span;
-use fermata_runtime::layout::{NEXT_HAD_ENDED, NEXT_YIELDED};
 
 /// A `once` function gives its handle and a status beside the words that it yields.
 const MAX_WORDS: usize = MAX_RESULTS - 2;
@@ -25,6 +25,7 @@ pub(super) struct GeneratorType {
 }
 
 impl Lowerer<'_> {
+    /// `None` unless `ty` is a `Gen` or a `Stream`.
     pub(super) fn generator_type(&self, ty: Ty) -> Option<GeneratorType> {
         if let Some(args) = self.as_library_type(ty, "Gen") {
             return Some(GeneratorType {
@@ -40,11 +41,16 @@ impl Lowerer<'_> {
         })
     }
 
+    /// The same for a type that is known to be one of the two.
+    pub(super) fn generator_of(&self, handle: Ty) -> GeneratorType {
+        self.generator_type(handle).expect("`check` allows only a generator or a stream here")
+    }
+
     fn travels_by_address(&mut self, ty: Ty) -> bool {
         self.repr(ty).scalars.as_ref().is_none_or(|scalars| scalars.len() > MAX_WORDS)
     }
 
-    fn word_count(&mut self, ty: Ty) -> usize {
+    pub(super) fn word_count(&mut self, ty: Ty) -> usize {
         if self.travels_by_address(ty) { 1 } else { self.repr(ty).types().len() }
     }
 
@@ -54,7 +60,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn generator_coroutine(&mut self, kind: FnKind, handle: Ty) -> Coroutine {
-        let generator = self.generator_type(handle).expect("a call gives a generator");
+        let generator = self.generator_of(handle);
         let [receives, yields] = self.word_counts(generator).map(|words| vec![Type::I64; words]);
         let kind = match kind {
             FnKind::Once { .. } => CoroutineKind::Once,
@@ -90,7 +96,8 @@ impl Builder<'_, '_> {
         (operand.values.iter().map(|&scalar| self.convert(scalar, Type::I64)).collect(), None)
     }
 
-    fn unpack(&mut self, words: &[Value], ty: Ty) -> Operand {
+    /// The value of type `ty` that `words` stand for, owned.
+    pub fn unpack(&mut self, words: &[Value], ty: Ty) -> Operand {
         if self.lowerer.travels_by_address(ty) {
             let there = self.load(words[0], 0, ty, Memory::Value, Owner::Unknown);
             return self.moved(&there);
@@ -150,15 +157,14 @@ impl Builder<'_, '_> {
 
     pub fn yield_from(&mut self, operand: &Expr, meta: &Meta, span: Span) -> Operand {
         let operand = self.view(operand, span);
-        let generator = self.lowerer.generator_type(operand.ty).expect("`yield from` takes a generator");
+        let generator = self.lowerer.generator_of(operand.ty);
         let in_stream = self.function.coroutine.as_ref().is_some_and(|own| own.kind == CoroutineKind::Stream);
         if generator.is_stream == in_stream {
             self.suspend(SuspendKind::Delegate, &operand.values, &[], meta);
             return Operand::unit();
         }
         self.scoped(|b| {
-            let relay =
-                b.call_borrowing(&b.lowerer.library_instance("relay_generator", &[generator.yields]), vec![operand]);
+            let relay = b.call_library_borrowing("relay_generator", &[generator.yields], vec![operand]);
             let (relay, site) = (b.temporary(relay), b.site());
             b.each_yielded(&relay, site, |b, item| _ = b.yield_value(&item, meta));
         });
@@ -168,8 +174,8 @@ impl Builder<'_, '_> {
     // Outside.
 
     /// Resumes a generator, and gives the outcome, which is a `NEXT_` constant, and the yielded words.
-    fn resume(&mut self, handle: &Operand, sent: Option<&Operand>, site: Option<Site>) -> (Value, Values) {
-        let generator = self.lowerer.generator_type(handle.ty).expect("only a generator is resumed");
+    pub fn resume(&mut self, handle: &Operand, sent: Option<&Operand>, site: Option<Site>) -> (Value, Values) {
+        let generator = self.lowerer.generator_of(handle.ty);
         let [receives, yields] = self.lowerer.word_counts(generator);
         let mut args = handle.values.clone();
         match sent.filter(|_| receives > 0) {
@@ -187,7 +193,7 @@ impl Builder<'_, '_> {
 
     /// `next`, or `send` of an owned value. It gives an `Option`.
     pub fn next(&mut self, handle: &Operand, sent: Option<&Operand>, option: Ty, site: Option<Site>) -> Operand {
-        let yields = self.lowerer.generator_type(handle.ty).expect("only a generator is resumed").yields;
+        let yields = self.lowerer.generator_of(handle.ty).yields;
         let (outcome, words) = self.resume(handle, sent, site);
         self.joining(option, |b, join| {
             let has_yielded = b.compare_to(Condition::Eq, outcome, NEXT_YIELDED);
@@ -207,7 +213,7 @@ impl Builder<'_, '_> {
 
     /// Runs `round` on each item that a generator or stream has left. The item is owned.
     pub fn each_yielded(&mut self, handle: &Operand, site: Option<Site>, round: impl FnOnce(&mut Self, Operand)) {
-        let yields = self.lowerer.generator_type(handle.ty).expect("only a generator is resumed").yields;
+        let yields = self.lowerer.generator_of(handle.ty).yields;
         self.block(&[], |b, done| {
             b.repeat(|b| {
                 let (outcome, words) = b.resume(handle, None, site);
@@ -220,54 +226,8 @@ impl Builder<'_, '_> {
     }
 
     pub fn close(&mut self, handle: &Operand) {
-        let generator = self.lowerer.generator_type(handle.ty).expect("only a generator is closed");
+        let generator = self.lowerer.generator_of(handle.ty);
         let close = self.lowerer.generator_driver(generator, Role::Close);
         self.call_plain(close, &handle.values);
-    }
-
-    /// An error or destruction in the body releases the handle, which destroys the function at its `yield`.
-    /// Every other way out resumes it first.
-    pub fn with_expr(
-        &mut self,
-        pattern: Option<&Pattern>,
-        call: &hir::Call,
-        body: &Expr,
-        ty: Ty,
-        span: Span,
-    ) -> Operand {
-        let hir::Callee::Direct(instance) = &call.callee else { unreachable!("a `once fn` is not a value") };
-        let instance = self.instance(instance);
-        let interface = self.lowerer.interface(&instance);
-        let yields = self.lowerer.generator_type(interface.result).expect("a call gives a generator").yields;
-        self.scoped(|b| {
-            let args = b.arguments(call, &interface, span);
-            let types = vec![Type::I64; 2 + b.lowerer.word_count(yields)];
-            let func = b.lowerer.request(Item::Function(instance));
-            let started = b.inst(&types, Op::Create(func), &flatten(&args));
-            let handle = b.temporary(Operand::owned(&started[..1], interface.result));
-            let has_failed = b.compare_to(Condition::Ne, started[1], 0);
-            b.when(has_failed, |b| {
-                let status = Operand::owned(&started[1..2], Ty::INT);
-                b.call_borrowing(&b.lowerer.library_instance("once_did_not_yield", &[]), vec![status]);
-                b.region.push(Stmt::Unreachable);
-            });
-            let run_body = |b: &mut Self| {
-                b.scoped(|b| {
-                    let value = b.unpack(&started[2..], yields);
-                    match pattern {
-                        Some(pattern) => b.bind_owned(pattern, value),
-                        None => _ = b.temporary(value),
-                    }
-                    let value = b.final_value(body);
-                    if value.ty == ty { value } else { b.never(ty) }
-                })
-            };
-            b.finishing(ty, run_body, |b| {
-                let site = b.site();
-                let (outcome, _) = b.resume(&handle, None, site);
-                let has_yielded = b.compare_to(Condition::Eq, outcome, NEXT_YIELDED);
-                b.panic_if(has_yielded, "once_yielded_twice", &[]);
-            })
-        })
     }
 }

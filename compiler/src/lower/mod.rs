@@ -5,10 +5,10 @@
 //!
 //! ```text
 //! let s = name();             scope {
-//! defer println(s);             v0 = call name()
-//! work();                       cleanup l0 { release v0 }
-//!                               cleanup l1 { call println(v0) }
-//!                               call work()
+//! defer println(s);             %s = invoke @name()
+//! work();                       cleanup l0 { release %s with @str.drop }
+//!                               cleanup l1 { invoke @println(%s) }
+//!                               invoke @work()
 //!                             }
 //! ```
 
@@ -20,6 +20,7 @@ mod ownership;
 mod variable;
 
 mod function;
+mod closure;
 mod expr;
 mod operator;
 mod place;
@@ -32,6 +33,7 @@ mod task;
 mod awaiting;
 mod select;
 mod generator;
+mod with;
 mod export;
 
 mod derive;
@@ -84,6 +86,19 @@ enum Item {
     Noop,
 }
 
+/// Hands out `name`, then `name.2`, and so on.
+#[derive(Default)]
+struct Names(FxHashMap<String, u32>);
+
+impl Names {
+    fn unique(&mut self, name: String) -> String {
+        let uses = self.0.entry(name.clone()).or_insert(0);
+        *uses += 1;
+        if *uses == 1 { name } else { format!("{name}.{uses}") }
+    }
+}
+
+/// What the functions of one module share. [`builder::Builder`] has the state of each.
 struct Lowerer<'p> {
     program: &'p Program,
     types: &'p mut Types,
@@ -92,8 +107,10 @@ struct Lowerer<'p> {
     module: Module,
     items: FxHashMap<Item, Func>,
     pending: VecDeque<(Func, Item)>,
-    /// How many functions have asked for each name.
-    names: FxHashMap<String, u32>,
+    function_names: Names,
+    type_names: Names,
+    /// The name of each type that has a shape in the module.
+    described: FxHashMap<Ty, String>,
     imports: FxHashMap<String, Func>,
     constants: FxHashMap<Constant, Data>,
     sites: FxHashMap<SiteData, Site>,
@@ -117,7 +134,9 @@ impl<'p> Lowerer<'p> {
             module: Module { files, ..Module::default() },
             items: FxHashMap::default(),
             pending: VecDeque::new(),
-            names: c_names.collect(),
+            function_names: Names(c_names.collect()),
+            type_names: Names::default(),
+            described: FxHashMap::default(),
             imports: FxHashMap::default(),
             constants: FxHashMap::default(),
             sites: FxHashMap::default(),
@@ -130,14 +149,14 @@ impl<'p> Lowerer<'p> {
     fn request_roots(&mut self) {
         let program = self.program;
         if let Some(main) = program.main {
-            self.request(Item::Function(Instance { function: main, args: Vec::new() }));
+            self.request(Item::Function(Instance::only(main)));
             self.request(Item::Start(main));
         }
         for (id, function) in &program.functions {
             if function.attributes.export.is_some() {
                 self.request(Item::Export(export::Part::Entry, id));
             } else if program.main.is_none() && function.is_root {
-                self.request(Item::Function(Instance { function: id, args: Vec::new() }));
+                self.request(Item::Function(Instance::only(id)));
             }
         }
         for (name, role) in [
@@ -162,7 +181,7 @@ impl<'p> Lowerer<'p> {
         let func = if matches!(function.body, Body::Imported) {
             self.import(function)
         } else {
-            function.name = self.unique_name(function.name);
+            function.name = self.function_names.unique(function.name);
             let func = self.module.functions.push(function);
             self.pending.push_back((func, item.clone()));
             func
@@ -181,12 +200,6 @@ impl<'p> Lowerer<'p> {
             self.error = Some(Diagnostic::error(title).help("declare it once, and make it `pub`"));
         }
         func
-    }
-
-    fn unique_name(&mut self, name: String) -> String {
-        let uses = self.names.entry(name.clone()).or_insert(0);
-        *uses += 1;
-        if *uses == 1 { name } else { format!("{name}.{uses}") }
     }
 
     fn library_instance(&self, name: &str, args: &[Ty]) -> Instance {

@@ -1,6 +1,5 @@
 //! Operators and casts.
 
-use super::Item;
 use super::builder::Builder;
 use super::derive::Derived;
 use super::ownership::{Operand, Owner};
@@ -123,10 +122,7 @@ impl Builder<'_, '_> {
                 self.compare(Condition::Eq, both[0], both[1])
             }
             Form::Counted => self.call_method(left.ty, "equals", &both)[0],
-            _ => {
-                let helper = self.lowerer.request(Item::Derived(Derived::Equals(left.ty)));
-                self.call_plain(helper, &both)[0]
-            }
+            _ => self.call_derived(Derived::Equals(left.ty), &both)[0],
         }
     }
 
@@ -146,8 +142,7 @@ impl Builder<'_, '_> {
             Form::Number => (left.value(), right.value()),
             Form::Counted => (self.call_method(left.ty, "compare", &[left.value(), right.value()])[0], self.int(0)),
             _ => {
-                let helper = self.lowerer.request(Item::Derived(Derived::Order(left.ty)));
-                return self.call_plain(helper, &[&left.values[..], &right.values].concat())[0];
+                return self.call_derived(Derived::Order(left.ty), &[&left.values[..], &right.values].concat())[0];
             }
         };
         let mut order = self.int(UNORDERED);

@@ -4,7 +4,6 @@
 //! make them: a value is *borrowed* from its variable for as long as the source does not change that variable.
 //! Only a value that outlives its source is *owned*, which costs a `retain` now and a `release` later.
 
-use super::Item;
 use super::builder::Builder;
 use super::derive::Derived;
 use super::repr::Form;
@@ -87,8 +86,7 @@ impl Builder<'_, '_> {
                 self.fields(operand, 0).iter().for_each(|field| self.count(field, up));
             }
             _ => {
-                let helper = self.lowerer.request(Item::Derived(Derived::Count(operand.ty, up)));
-                self.call_plain(helper, &operand.values);
+                self.call_derived(Derived::Count(operand.ty, up), &operand.values);
             }
         }
     }

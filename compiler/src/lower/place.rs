@@ -5,7 +5,6 @@
 
 use fermata_runtime::layout::{ARRAY_ELEMENTS, ARRAY_LENGTH};
 
-use super::Item;
 use super::builder::Builder;
 use super::ownership::{Operand, Owner};
 use super::repr::Form;
@@ -90,8 +89,7 @@ impl Builder<'_, '_> {
     /// The address of an element. It panics if there is none.
     fn locate(&mut self, container: &Operand, index: &Operand, element: Ty) -> Value {
         if self.lowerer.as_library_type(container.ty, "Map").is_some() {
-            let func = self.lowerer.request(Item::Function(self.lowerer.method(container.ty, "locate")));
-            return self.call_plain(func, &[&container.values[..], &index.values].concat())[0];
+            return self.call_method(container.ty, "locate", &[&container.values[..], &index.values].concat())[0];
         }
         if !self.is_pointer(container.ty) {
             let length = self.length(container);

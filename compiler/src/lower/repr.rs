@@ -11,9 +11,10 @@ use rustc_hash::FxHashSet;
 use super::Lowerer;
 use crate::hir::{AdtKind, Ty, TyKind};
 use crate::ir::{MAX_RESULTS, Type};
+use crate::syntax::limits::MAX_VALUE_BYTES;
 
 /// The most bytes that the variables of one function may take.
-pub const MAX_BYTES: u32 = 256 << 20;
+pub const MAX_BYTES: u32 = MAX_VALUE_BYTES as u32;
 
 /// An enum starts with the index of its variant; a boxed one has its count before that.
 pub const TAG_BYTES: u32 = 8;
@@ -127,8 +128,7 @@ impl Lowerer<'_> {
 
     fn field_types(&mut self, ty: Ty, variant: usize) -> Vec<Ty> {
         let (adt, args) = self.as_adt(ty).expect("a struct or an enum");
-        let fields = &self.program.adts[adt].variants[variant].fields;
-        fields.iter().map(|&(_, field)| self.types.substitute(field, &args)).collect()
+        self.program.field_types(self.types, adt, variant, &args)
     }
 
     /// Lays `types` out in order, from `start`.

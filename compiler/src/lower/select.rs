@@ -78,7 +78,7 @@ impl Builder<'_, '_> {
             return self.leave(chosen, &[index]);
         }
 
-        let selection = self.call_borrowing(&self.lowerer.library_instance("Selection.new", &[]), Vec::new());
+        let selection = self.call_library_borrowing("Selection.new", &[], Vec::new());
         let selection = Pinned { slot: self.settle(&selection), ty: selection.ty };
         let (ready, is_ready) = self.nested(|b| b.bool(false));
         let (suspend, proceeds) = self.nested(|b| {

@@ -85,10 +85,10 @@ impl Builder<'_, '_> {
 
     pub fn define_start(&mut self, main: hir::FnId) {
         let task = self.lowerer.library_type("Task", &[Ty::UNIT]);
-        let spawned = Spawned::Function(Instance { function: main, args: Vec::new() });
+        let spawned = Spawned::Function(Instance::only(main));
         let task = self.spawn(spawned, &[], task, self.lowerer.program.functions[main].span);
         self.call_library("adopt_main", &task.values);
-        self.finish_with(&[]);
+        self.return_scalars(&[]);
     }
 
     pub fn define_task_root(&mut self, spawned: &Spawned, span: Span, regions: &mut Structured) {
@@ -117,7 +117,7 @@ impl Builder<'_, '_> {
             Spawned::Value(_) => self.call_value(&args[0], &args[1..], site),
         };
         let words = self.result_words(&result);
-        self.finish_with(&words);
+        self.return_scalars(&words);
     }
 
     /// Moves the arguments that live in the caller's memory into the coroutine's own.

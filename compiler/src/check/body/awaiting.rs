@@ -14,15 +14,13 @@ use crate::check::needs::Need;
 impl<'a> BodyChecker<'_, 'a> {
     pub(super) fn check_may_await(&mut self, keyword: &str, span: Span) {
         self.check_not_in_defer(keyword, span);
-        let (label, help) = match self.frame.kind {
+        let (label, help) = match self.current.kind {
             FnKind::Async | FnKind::Stream { .. } => return,
             FnKind::Gen { .. } => {
                 ("this generator is not `async`", "declare it as `async gen fn`, which makes a `Stream`")
             }
             FnKind::Once { .. } => ("a `once fn` cannot await", "await in the body of the `with` instead"),
-            FnKind::Plain if self.outer_frames.is_empty() => {
-                ("this function is not `async`", "declare it as `async fn`")
-            }
+            FnKind::Plain if self.around.is_empty() => ("this function is not `async`", "declare it as `async fn`"),
             FnKind::Plain => ("this closure is not `async`", "write `async` before its parameters"),
         };
         self.report(error(format!("`{keyword}` outside an async function"), span, label).help(help));

@@ -146,7 +146,7 @@ impl<'a> BodyChecker<'_, 'a> {
             ty.result = self.unit_by_default(if let Usage::Value(expected) = usage { expected } else { None });
         }
         let called = self.finish_call(Callee::Direct(instance), ty, receiver, args, usage, span);
-        self.frame.diverges |= diverges;
+        self.current.diverges |= diverges;
         called
     }
 

@@ -38,34 +38,20 @@ impl<'a> BodyChecker<'_, 'a> {
         let span = declared.span;
         let (mut locals, mut params, mut fields) = (PrimaryMap::new(), Vec::new(), Vec::new());
         for (position, &(_, ty)) in declared.variants[variant].fields.iter().enumerate() {
-            let local = locals.push(Local {
-                name: format!("field{position}"),
-                ty,
-                span,
-                is_mutable: false,
-                changed_at: Vec::new(),
-            });
+            let local = locals.push(Local::new(&format!("field{position}"), ty, span));
             params.push(Param {
                 pattern: Pattern { kind: PatternKind::Binding(local), ty, span },
                 mode: ParamMode::Borrowed,
             });
             fields.push((position, Expr { kind: ExprKind::Local(local), ty, span }));
         }
+        let name = format!("{}.{}", declared.path, declared.variants[variant].name);
         let function = Function {
-            name: format!(
-                "{}{}.{}",
-                self.checker.modules[module].prefix, declared.name, declared.variants[variant].name
-            ),
-            span,
-            kind: FnKind::Plain,
             params,
-            result,
-            captures: Vec::new(),
             locals,
             body: Body::Expr(Expr { kind: ExprKind::Construct { variant, fields }, ty: result, span }),
-            attributes: Attributes::default(),
             is_library: module == ModuleId::PRELUDE,
-            is_root: false,
+            ..Function::new(name, span, FnKind::Plain, result)
         };
         let function = self.checker.program.functions.push(function);
         self.checker.constructors.insert((adt, variant), function);
@@ -98,8 +84,8 @@ impl<'a> BodyChecker<'_, 'a> {
             self.report(error("`self` is not allowed here", receiver.pattern.span, "a closure is not a method"));
         }
         let name = format!("closure{}", self.closures.len() - self.spawn_blocks + 1);
-        let frame = Frame::new(if is_async { FnKind::Async } else { FnKind::Plain }, result);
-        let closure = self.inner_function(name, frame, span, |this| {
+        let inner = OpenFunction::new(if is_async { FnKind::Async } else { FnKind::Plain }, result);
+        let closure = self.inner_function(name, inner, span, |this| {
             (this.parameters(params, param_types.into_iter().map(|(ty, _)| ty)), this.expect(body, result))
         });
         Expr { kind: ExprKind::Closure(closure), ty, span }
@@ -107,38 +93,28 @@ impl<'a> BodyChecker<'_, 'a> {
 
     pub(super) fn spawn_block(&mut self, body: &'a ast::Expr, result: Ty) -> Closure {
         self.spawn_blocks += 1;
-        let (name, frame) = (format!("spawn{}", self.spawn_blocks), Frame::new(FnKind::Async, result));
-        self.inner_function(name, frame, body.span, |this| (Vec::new(), this.expect(body, result)))
+        let (name, inner) = (format!("spawn{}", self.spawn_blocks), OpenFunction::new(FnKind::Async, result));
+        self.inner_function(name, inner, body.span, |this| (Vec::new(), this.expect(body, result)))
     }
 
-    /// Makes a function of the parameters and the body that `contents` checks in `frame`.
+    /// Makes a function of the parameters and the body that `contents` checks in `inner`.
     fn inner_function(
         &mut self,
         name: String,
-        frame: Frame,
+        inner: OpenFunction,
         span: Span,
         contents: impl FnOnce(&mut Self) -> (Vec<Param>, Expr),
     ) -> Closure {
         let functions = &mut self.checker.program.functions;
-        let function = functions.push(Function {
-            name: format!("{}.{name}", functions[self.function].name),
-            span,
-            kind: frame.kind,
-            params: Vec::new(),
-            result: frame.result,
-            captures: Vec::new(),
-            locals: PrimaryMap::new(),
-            body: Body::Intrinsic,
-            attributes: Attributes::default(),
-            is_library: self.module == ModuleId::PRELUDE,
-            is_root: false,
-        });
+        let name = format!("{}.{name}", functions[self.function].name);
+        let is_library = self.module == ModuleId::PRELUDE;
+        let function = functions.push(Function { is_library, ..Function::new(name, span, inner.kind, inner.result) });
         self.closures.push(function);
-        self.outer_frames.push(std::mem::replace(&mut self.frame, frame));
+        self.around.push(std::mem::replace(&mut self.current, inner));
         let (params, body) = self.scoped(contents);
         self.watch_unused_variables();
-        let outer = self.outer_frames.pop().expect("the frame was pushed above");
-        let Frame { locals, captures, .. } = std::mem::replace(&mut self.frame, outer);
+        let outer = self.around.pop().expect("it was pushed above");
+        let OpenFunction { locals, captures, .. } = std::mem::replace(&mut self.current, outer);
 
         let made = &mut self.checker.program.functions[function];
         (made.params, made.body, made.locals) = (params, Body::Expr(body), locals);

@@ -26,9 +26,9 @@ type Test = (Expr, Option<Pattern>);
 impl<'a> BodyChecker<'_, 'a> {
     /// Checks code that may be skipped, and says whether it diverges.
     pub(super) fn skippable<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> (T, bool) {
-        let before = std::mem::take(&mut self.frame.diverges);
+        let before = std::mem::take(&mut self.current.diverges);
         let result = inside(self);
-        (result, std::mem::replace(&mut self.frame.diverges, before))
+        (result, std::mem::replace(&mut self.current.diverges, before))
     }
 
     pub(super) fn branch(&mut self, branches: &mut Branches, body: &'a ast::Expr) -> Expr {
@@ -39,7 +39,7 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     pub(super) fn join(&mut self, branches: Branches) -> Ty {
-        self.frame.diverges |= branches.all_diverge;
+        self.current.diverges |= branches.all_diverge;
         branches.ty.unwrap_or_else(|| self.never(None))
     }
 
@@ -60,7 +60,7 @@ impl<'a> BodyChecker<'_, 'a> {
                 tail: tail.map(|tail| Box::new(this.expr(tail, expected))),
             })
         });
-        self.frame.diverges |= diverges;
+        self.current.diverges |= diverges;
         let ty = match (&block.tail, expected) {
             (Some(tail), _) => tail.ty,
             (None, _) if diverges => self.never(expected),
@@ -84,18 +84,18 @@ impl<'a> BodyChecker<'_, 'a> {
             ast::Stmt::Let(it) => {
                 let written = it.ty.as_ref().map(|ty| self.written_type(ty));
                 let value = self.expr(&it.value, written);
-                let first_local = self.frame.locals.len();
+                let first_local = self.current.locals.len();
                 let pattern = self.pattern(&it.pattern, written.unwrap_or(value.ty), it.is_var);
-                self.frame
+                self.current
                     .let_bound
-                    .extend((first_local..self.frame.locals.len()).map(|index| LocalId::from_u32(index as u32)));
+                    .extend((first_local..self.current.locals.len()).map(|index| LocalId::from_u32(index as u32)));
                 if matches!(pattern.kind, PatternKind::Wildcard) {
                     self.check_discarded(&value);
                 }
                 Stmt::Let(pattern, value)
             }
             ast::Stmt::Defer(body) => {
-                if self.frame.enclosing.iter().filter(|it| matches!(it, Enclosing::Defer)).count()
+                if self.current.enclosing.iter().filter(|it| matches!(it, Enclosing::Defer)).count()
                     == MAX_DEFER_NESTING as usize
                 {
                     self.report(error(
@@ -118,9 +118,9 @@ impl<'a> BodyChecker<'_, 'a> {
 
     /// Checks code in a loop or a `defer`, and says whether a `break` left that.
     fn inside<T>(&mut self, enclosing: Enclosing, inside: impl FnOnce(&mut Self) -> T) -> (T, bool) {
-        self.frame.enclosing.push(enclosing);
+        self.current.enclosing.push(enclosing);
         let result = inside(self);
-        (result, matches!(self.frame.enclosing.pop(), Some(Enclosing::Loop { has_break: true, .. })))
+        (result, matches!(self.current.enclosing.pop(), Some(Enclosing::Loop { has_break: true, .. })))
     }
 
     pub(super) fn loop_body(&mut self, body: &'a ast::Expr, ty: Option<Ty>) -> (Expr, bool) {
@@ -181,7 +181,7 @@ impl<'a> BodyChecker<'_, 'a> {
     pub(super) fn endless_loop(&mut self, body: &'a ast::Expr, expected: Option<Ty>, span: Span) -> Expr {
         let ty = self.unit_by_default(expected);
         let (body, has_break) = self.loop_body(body, Some(ty));
-        self.frame.diverges |= !has_break;
+        self.current.diverges |= !has_break;
         Expr { kind: ExprKind::Loop(Box::new(body)), ty, span }
     }
 
@@ -196,13 +196,13 @@ impl<'a> BodyChecker<'_, 'a> {
 
     /// The type for the `break`s of the loop that a jump leaves, if it is a `loop`, and whether it has any.
     fn target_loop(&mut self, keyword: &str, span: Span) -> Option<(Option<Ty>, &mut bool)> {
-        let wrong = match self.frame.enclosing.last_mut() {
+        let wrong = match self.current.enclosing.last_mut() {
             Some(Enclosing::Loop { ty, has_break }) => return Some((*ty, has_break)),
             Some(Enclosing::Defer) => jump_from_defer(keyword, span),
             Some(Enclosing::WhileCondition) => {
                 error(format!("`{keyword}` in the condition of a `while`"), span, "not in its body")
             }
-            None if self.outer_frames.is_empty() => {
+            None if self.around.is_empty() => {
                 error(format!("`{keyword}` outside a loop"), span, "no loop is around it")
             }
             None => error(
@@ -241,7 +241,7 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     pub(super) fn is_in_defer(&self) -> bool {
-        self.frame.enclosing.iter().any(|it| matches!(it, Enclosing::Defer))
+        self.current.enclosing.iter().any(|it| matches!(it, Enclosing::Defer))
     }
 
     pub(super) fn return_value(&mut self, value: Option<&'a ast::Expr>, expected: Option<Ty>, span: Span) -> Expr {
@@ -249,7 +249,7 @@ impl<'a> BodyChecker<'_, 'a> {
             self.report(jump_from_defer("return", span));
         }
         Expr {
-            kind: ExprKind::Return(self.optional_value(value, self.frame.result, span)),
+            kind: ExprKind::Return(self.optional_value(value, self.current.result, span)),
             ty: self.never(expected),
             span,
         }

@@ -15,10 +15,10 @@ impl<'a> BodyChecker<'_, 'a> {
     fn yield_types(&mut self, span: Span) -> (Ty, Option<Ty>) {
         self.check_not_in_defer("yield", span);
         let misplaced = |label| error("`yield` outside a generator", span, label);
-        self.report(match self.frame.kind {
+        self.report(match self.current.kind {
             FnKind::Gen { yields, receives } => return (yields, receives),
             FnKind::Stream { yields } | FnKind::Once { yields } => return (yields, None),
-            _ if self.outer_frames.is_empty() => {
+            _ if self.around.is_empty() => {
                 misplaced("this function is not `gen`").help("declare it as `gen fn f() yields T`")
             }
             _ => misplaced("a closure or `spawn` block is a function of its own"),
@@ -43,14 +43,14 @@ impl<'a> BodyChecker<'_, 'a> {
                 span,
                 "what is sent would have nowhere to go",
             ));
-        } else if matches!(self.frame.kind, FnKind::Once { .. }) {
+        } else if matches!(self.current.kind, FnKind::Once { .. }) {
             self.report(error("a `once fn` cannot `yield from`", span, "it yields exactly once"));
         }
         let source = self.infer(source);
         let ty = self.known_type(&source, "to yield from it");
         let item = match self.as_library_type(ty) {
             Some(("Gen", args)) => self.generator_item(&args, "`yield from`", source.span),
-            Some(("Stream", args)) if !matches!(self.frame.kind, FnKind::Gen { .. }) => args[0],
+            Some(("Stream", args)) if !matches!(self.current.kind, FnKind::Gen { .. }) => args[0],
             Some(("Stream", _)) => {
                 let awaits = error("only a stream can `yield from` a `Stream`", source.span, "reading this must await");
                 self.fail(awaits.help("declare this function as `async gen fn`")).ty

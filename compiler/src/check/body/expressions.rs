@@ -121,7 +121,7 @@ impl<'a> BodyChecker<'_, 'a> {
 
     fn path(&mut self, path: &ast::Path, span: Span) -> Expr {
         if let Some(local) = self.local_at(path) {
-            return Expr { kind: ExprKind::Local(local), ty: self.frame.locals[local].ty, span };
+            return Expr { kind: ExprKind::Local(local), ty: self.current.locals[local].ty, span };
         }
         match self.item_at(path) {
             Some(Value::Constant(index)) => {

@@ -32,7 +32,7 @@ impl BodyChecker<'_, '_> {
     pub(super) fn finish(mut self, params: Vec<Param>, value: Option<Expr>) {
         self.watch_unused_variables();
         let function = &mut self.checker.program.functions[self.function];
-        (function.params, function.locals) = (params, std::mem::take(&mut self.frame.locals));
+        (function.params, function.locals) = (params, std::mem::take(&mut self.current.locals));
         if let Some(value) = value {
             function.body = Body::Expr(value);
         }
@@ -91,7 +91,7 @@ impl BodyChecker<'_, '_> {
         let function = &mut self.checker.program.functions[id];
         let (mut params, mut locals) = (std::mem::take(&mut function.params), std::mem::take(&mut function.locals));
         let (mut body, mut result, span) =
-            (std::mem::replace(&mut function.body, Body::Intrinsic), function.result, function.span);
+            (std::mem::replace(&mut function.body, Body::Unchecked), function.result, function.span);
         let mut finisher = Finisher { body: self, locals: &locals, measured };
         params.iter_mut().for_each(|param| finisher.irrefutable(&mut param.pattern));
         if let Body::Expr(value) = &mut body {

@@ -45,21 +45,21 @@ struct BodyChecker<'c, 'a> {
     unifier: Unifier,
     variables: Variables<'a>,
     /// The function or closure being checked.
-    frame: Frame,
+    current: OpenFunction,
     /// Those around it, outermost first.
-    outer_frames: Vec<Frame>,
+    around: Vec<OpenFunction>,
     closures: Vec<FnId>,
     spawn_blocks: usize,
     obligations: Vec<(Obligation, Ty, Span)>,
     errors_before: usize,
 }
 
-/// The state of one function, closure or `spawn` block.
-struct Frame {
+/// A function, closure or `spawn` block whose end has not been reached yet.
+struct OpenFunction {
     kind: FnKind,
     result: Ty,
     locals: PrimaryMap<LocalId, Local>,
-    /// For each local of the frame around this one that is captured, its copy here.
+    /// For each local of the function around this one that is captured, its copy here.
     captures: indexmap::IndexMap<LocalId, LocalId, rustc_hash::FxBuildHasher>,
     /// The locals that some expression names.
     mentioned: FxHashSet<LocalId>,
@@ -81,9 +81,9 @@ enum Enclosing {
     Defer,
 }
 
-impl Frame {
-    fn new(kind: FnKind, result: Ty) -> Frame {
-        Frame {
+impl OpenFunction {
+    fn new(kind: FnKind, result: Ty) -> OpenFunction {
+        OpenFunction {
             kind,
             result,
             locals: PrimaryMap::new(),
@@ -101,7 +101,7 @@ pub(super) fn check(checker: &mut Checker, function: FnId) {
     let Signature { module, item, syntax, .. } = *signature;
     let (generics, param_types) = (signature.generic_positions.clone(), signature.params.clone());
     let declared = &checker.program.functions[function];
-    let frame = Frame::new(declared.kind, declared.result);
+    let current = OpenFunction::new(declared.kind, declared.result);
     let mut body = BodyChecker {
         errors_before: checker.errors.len(),
         checker,
@@ -110,8 +110,8 @@ pub(super) fn check(checker: &mut Checker, function: FnId) {
         generics,
         unifier: Unifier::default(),
         variables: Variables::default(),
-        frame,
-        outer_frames: Vec::new(),
+        current,
+        around: Vec::new(),
         closures: Vec::new(),
         spawn_blocks: 0,
         obligations: Vec::new(),
@@ -123,7 +123,7 @@ pub(super) fn check(checker: &mut Checker, function: FnId) {
             None => body.report(error("unknown parameter", name.span, "not a parameter of this function")),
         }
     }
-    let value = syntax.body.as_ref().map(|value| body.expect(value, body.frame.result));
+    let value = syntax.body.as_ref().map(|value| body.expect(value, body.current.result));
     body.finish(params, value);
 }
 
@@ -158,7 +158,7 @@ impl<'a> BodyChecker<'_, 'a> {
 
     /// The type of an expression that never gives a value.
     fn never(&mut self, expected: Option<Ty>) -> Ty {
-        self.frame.diverges = true;
+        self.current.diverges = true;
         self.unit_by_default(expected)
     }
 

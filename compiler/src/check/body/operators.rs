@@ -14,7 +14,7 @@ impl<'a> BodyChecker<'_, 'a> {
         use BinaryOp::*;
         let is_lazy = matches!(op, And | Or);
         let left = self.expr(left, is_lazy.then_some(Ty::BOOL));
-        let left_diverges = self.frame.diverges;
+        let left_diverges = self.current.diverges;
         let right = self.expect(right, left.ty);
         let (obligation, ty) = match op {
             And | Or => (None, Ty::BOOL),
@@ -24,7 +24,7 @@ impl<'a> BodyChecker<'_, 'a> {
         };
         match obligation {
             Some(obligation) => self.oblige(obligation, left.ty, span),
-            None => self.frame.diverges = left_diverges,
+            None => self.current.diverges = left_diverges,
         }
         let ty = if right.ty == Ty::ERROR { Ty::ERROR } else { ty };
         Expr { kind: ExprKind::Binary(op, Box::new(left), Box::new(right)), ty, span }

@@ -29,14 +29,8 @@ impl<'a> BodyChecker<'_, 'a> {
                 _ if !param.is_inout => return Param { pattern, mode: ParamMode::Borrowed },
                 PatternKind::Binding(_) => {}
                 PatternKind::Wildcard => {
-                    let unnamed = Local {
-                        name: "_".to_owned(),
-                        ty,
-                        span: pattern.span,
-                        is_mutable: true,
-                        changed_at: Vec::new(),
-                    };
-                    pattern.kind = PatternKind::Binding(self.frame.locals.push(unnamed));
+                    let unnamed = Local { is_mutable: true, ..Local::new("_", ty, pattern.span) };
+                    pattern.kind = PatternKind::Binding(self.current.locals.push(unnamed));
                 }
                 _ => self.report(error(
                     "an `inout` parameter must be a name",
@@ -96,7 +90,7 @@ impl<'a> BodyChecker<'_, 'a> {
             bindings.declared.insert(&name.text, local);
             return PatternKind::Binding(local);
         };
-        let first = &self.frame.locals[local];
+        let first = &self.current.locals[local];
         if is_repeated {
             self.report(
                 error(format!("`{}` is bound twice", name.text), name.span, "again here")

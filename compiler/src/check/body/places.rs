@@ -51,23 +51,23 @@ impl<'a> BodyChecker<'_, 'a> {
                 }
             };
         };
-        if !self.frame.locals[root].is_mutable {
+        if !self.current.locals[root].is_mutable {
             self.report_immutable(root, place.span);
             return None;
         }
-        self.frame.locals[root].changed_at.push(part.span.start);
+        self.current.locals[root].changed_at.push(part.span.start);
         fields.reverse();
         Some(Reach { root, fields, span: place.span })
     }
 
     fn report_immutable(&mut self, root: LocalId, span: Span) {
-        let Local { name, span: declared, .. } = &self.frame.locals[root];
-        let (label, help) = if self.frame.captures.values().any(|&copy| copy == root) {
+        let Local { name, span: declared, .. } = &self.current.locals[root];
+        let (label, help) = if self.current.captures.values().any(|&copy| copy == root) {
             (
                 "a closure or `spawn` block has only a copy of it",
                 "share it in a `Cell`, or copy it into a `var` inside".to_owned(),
             )
-        } else if self.frame.let_bound.contains(&root) {
+        } else if self.current.let_bound.contains(&root) {
             ("it is bound for good", "declare it with `var` instead of `let`".to_owned())
         } else if name == "self" {
             ("a parameter is like `let`", "take `inout self`".to_owned())

@@ -1,11 +1,12 @@
 //! Which variable a name means, and the capture of variables by closures.
 
 use super::*;
+use crate::check::needs::Need;
 
-/// The variables in scope, across all the open frames.
+/// The variables in scope, across a function and its open closures.
 #[derive(Default)]
 pub struct Variables<'a> {
-    /// For each name, the number of the frame that declares it and the local there.
+    /// For each name, how many closures deep it is declared, and its local there.
     visible: FxHashMap<&'a str, (usize, LocalId)>,
     /// Each declaration, with what it hides.
     history: Vec<(&'a str, Option<(usize, LocalId)>)>,
@@ -37,30 +38,23 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     pub(super) fn declare(&mut self, name: &'a ast::Name, ty: Ty, is_mutable: bool) -> LocalId {
-        let local = Local { name: name.text.clone(), ty, span: name.span, is_mutable, changed_at: Vec::new() };
-        let local = self.frame.locals.push(local);
-        let hidden = self.variables.visible.insert(&name.text, (self.outer_frames.len(), local));
+        let local = self.current.locals.push(Local { is_mutable, ..Local::new(&name.text, ty, name.span) });
+        let hidden = self.variables.visible.insert(&name.text, (self.around.len(), local));
         self.variables.history.push((&name.text, hidden));
         local
     }
 
-    /// The local of this frame that `name` means. One from further out is captured by each closure on the way.
+    /// The local of the current function that `name` means. One from further out is captured by each closure on the way.
     pub(super) fn variable(&mut self, name: &ast::Name) -> Option<LocalId> {
         let &(declared_in, mut local) = self.variables.visible.get(name.text.as_str())?;
-        let mut frames = self.outer_frames[declared_in..].iter_mut().chain([&mut self.frame]);
-        let owner = frames.next()?;
+        let mut functions = self.around[declared_in..].iter_mut().chain([&mut self.current]);
+        let owner = functions.next()?;
         owner.mentioned.insert(local);
         let Local { ty, span, .. } = owner.locals[local];
-        for frame in frames {
-            local = *frame.captures.entry(local).or_insert_with(|| {
-                self.obligations.push((Obligation::Meets(crate::check::needs::Need::Send), ty, name.span));
-                frame.locals.push(Local {
-                    name: name.text.clone(),
-                    ty,
-                    span,
-                    is_mutable: false,
-                    changed_at: Vec::new(),
-                })
+        for closure in functions {
+            local = *closure.captures.entry(local).or_insert_with(|| {
+                self.obligations.push((Obligation::Meets(Need::Send), ty, name.span));
+                closure.locals.push(Local::new(&name.text, ty, span))
             });
         }
         Some(local)
@@ -68,9 +62,9 @@ impl<'a> BodyChecker<'_, 'a> {
 
     /// Warns of each `let` that holds a task and is never mentioned.
     pub(super) fn watch_unused_variables(&mut self) {
-        for local in std::mem::take(&mut self.frame.let_bound) {
-            let Local { ref name, ty, span, .. } = self.frame.locals[local];
-            if !self.frame.mentioned.contains(&local) && !name.starts_with('_') {
+        for local in std::mem::take(&mut self.current.let_bound) {
+            let Local { ref name, ty, span, .. } = self.current.locals[local];
+            if !self.current.mentioned.contains(&local) && !name.starts_with('_') {
                 self.oblige(Obligation::Unused(name.clone()), ty, span);
             }
         }

@@ -58,6 +58,12 @@ gen fn @echo(%0: i64) yields(i64) receives(i8) {
     body {
       %1: i8 = suspend yield(%0)
     }
+    completion {
+      retain %0
+    }
+    destroy {
+      touch %0
+    }
 }
 
 task fn @root() throws {

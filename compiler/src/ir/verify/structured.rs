@@ -177,6 +177,7 @@ impl Walk<'_> {
                     return Err(format!("`forget {label}` names no earlier cleanup"));
                 }
             }
+            // `unreachable`: nothing leads to what follows.
             _ => self.current = self.sketch.block(),
         }
         Ok(())

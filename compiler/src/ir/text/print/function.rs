@@ -309,20 +309,14 @@ impl Mentions {
             }
             Body::Structured(body) => {
                 mentions.values.extend(&body.params);
-                let mut regions = body.regions().to_vec();
-                while let Some(region) = regions.pop() {
-                    for stmt in region {
-                        regions.extend(stmt.regions());
-                        match stmt {
-                            Stmt::Inst(inst) => mentions.inst(inst),
-                            Stmt::Call { results, .. }
-                            | Stmt::Block { results, .. }
-                            | Stmt::Suspend { results, .. } => {
-                                mentions.values.extend(results);
-                            }
-                            Stmt::Try { error, .. } => mentions.values.push(*error),
-                            _ => {}
+                for stmt in body.stmts() {
+                    match stmt {
+                        Stmt::Inst(inst) => mentions.inst(inst),
+                        Stmt::Call { results, .. } | Stmt::Block { results, .. } | Stmt::Suspend { results, .. } => {
+                            mentions.values.extend(results);
                         }
+                        Stmt::Try { error, .. } => mentions.values.push(*error),
+                        _ => {}
                     }
                 }
             }
