@@ -5,15 +5,15 @@ use std::path::Path;
 
 use crate::{check, ir, report};
 
-/// Parses and checks `source`, and renders every diagnostic.
+/// Parses and checks `source`, and renders every diagnostic. None may blame the prelude.
 pub fn check_source(source: &[u8]) {
     let main = Path::new("main.fm");
     let read = |path: &Path| if path == main { Ok(source.to_vec()) } else { Err(io::ErrorKind::NotFound.into()) };
-    let checked = check::check_file(main, &read);
-    assert!(checked.program.is_some() || !checked.diagnostics.is_empty(), "a program is refused without a reason");
-    for diagnostic in &checked.diagnostics {
-        diagnostic.render(&checked.sources, false);
-        diagnostic.to_json(&checked.sources);
+    let (sources, diagnostics) = check::diagnose(main, &read);
+    for diagnostic in &diagnostics {
+        assert!(diagnostic.labels.iter().all(|(span, _)| !sources.files[span.file].is_library), "{diagnostic:?}");
+        diagnostic.render(&sources, false);
+        diagnostic.to_json(&sources);
     }
 }
 

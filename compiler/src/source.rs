@@ -21,6 +21,7 @@ impl Span {
     }
 }
 
+#[derive(Clone)]
 pub struct SourceFile {
     /// The path as the user wrote it.
     pub name: String,
@@ -47,7 +48,7 @@ impl SourceFile {
 }
 
 /// Every file of one compilation.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sources {
     pub files: PrimaryMap<FileId, SourceFile>,
 }

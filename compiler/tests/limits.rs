@@ -70,6 +70,12 @@ fn chains() {
 }
 
 #[test]
+fn long_chains_in_nested_constants() {
+    let chain = "+1".repeat(1000);
+    accepts(&(lines(990, |n| format!("const C{n}: int = C{}{chain};", n + 1)) + "const C990: int = 1;"));
+}
+
+#[test]
 fn defer_nesting() {
     accepts(&in_main(&nest("defer { ", "", "}", 8)));
     refuses(&in_main(&nest("defer { ", "", "}", 9)), "`defer` is nested too deeply");
@@ -100,6 +106,11 @@ fn value_size() {
     );
     refuses(
         &("const S0: str = \"x\";".to_owned() + &lines(64, |n| format!("const S{}: str = S{n} + S{n};", n + 1))),
+        "too long",
+    );
+    refuses(
+        &("const S0: str = \"x\";".to_owned()
+            + &lines(64, |n| format!("const S{}: str = \"{{S{n}}}{{S{n}}}\";", n + 1))),
         "too long",
     );
 }

@@ -1,17 +1,20 @@
-//! Evaluates `const` items and the lengths of fixed arrays, with the arithmetic of the running program.
-
-use std::cmp::Ordering;
+//! Evaluates `const` items and the lengths of fixed arrays. What is left of a constant in the HIR is a literal.
+//!
+//! ```text
+//! const SIZE: int = 4 * KIB;    =>    4096
+//! const KIB: int = 1 << 10;
+//! ```
 
 use rustc_hash::FxHashMap;
 
 use super::declare::Value;
 use super::load::ModuleId;
 use super::written_types::TypeScope;
-use super::{Checker, error};
+use super::{Checker, arithmetic, error};
 use crate::diagnostic::Diagnostic;
-use crate::hir::{BinaryOp, Literal, Ty, UnaryOp};
+use crate::hir::{BinaryOp, Literal, Ty};
 use crate::source::Span;
-use crate::syntax::ast::{self, ExprKind};
+use crate::syntax::ast::{self, ExprKind, TypeKind};
 use crate::syntax::limits::{MAX_CONSTANT_BYTES, MAX_NESTING};
 
 pub enum Constant<'a> {
@@ -28,55 +31,13 @@ struct Context<'c> {
     is_variable: &'c dyn Fn(&str) -> bool,
     /// False in the operand that `&&` or `||` skips, which is only checked for its type.
     is_reached: bool,
-    /// How many constants are waiting for this one.
-    depth: u32,
-}
-
-pub fn literal_type(literal: &Literal) -> Ty {
-    match literal {
-        Literal::Int(_) => Ty::INT,
-        Literal::Float(_) => Ty::FLOAT,
-        Literal::Bool(_) => Ty::BOOL,
-        Literal::Byte(_) => Ty::BYTE,
-        Literal::Str(_) => Ty::STR,
-    }
 }
 
 impl<'a> Checker<'a> {
-    /// `mention` is the place in another constant that asks, with that one's depth.
-    pub(super) fn constant_value(&mut self, index: usize, mention: Option<(Span, u32)>) -> Option<Literal> {
-        let (module, constant) = match (&self.constants[index], mention) {
-            (Constant::Known(value), _) => return value.clone(),
-            (Constant::Waiting(..), Some((span, MAX_NESTING))) => {
-                let label = format!("the limit is {MAX_NESTING} that each need a later one");
-                return self.refuse(error("constants are nested too deeply", span, label));
-            }
-            (Constant::Waiting(module, constant), _) => (*module, *constant),
-            (Constant::UnderWay, _) => {
-                return self.refuse(error("this constant depends on itself", mention?.0, "here"));
-            }
-        };
-        self.constants[index] = Constant::UnderWay;
-        let ty = self.written_type(TypeScope { module, generics: &FxHashMap::default(), function: None }, &constant.ty);
-        let depth = mention.map_or(0, |(_, depth)| depth + 1);
-        let value = match ty {
-            Ty::INT | Ty::FLOAT | Ty::BOOL | Ty::BYTE | Ty::STR => self.evaluate_as(
-                ty,
-                &constant.value,
-                Context { module, is_variable: &|_| false, is_reached: true, depth },
-            ),
-            Ty::ERROR => None,
-            _ => self.refuse(
-                error(
-                    "a constant cannot have this type",
-                    constant.ty.span,
-                    "not `int`, `float`, `bool`, `byte` or `str`",
-                )
-                .help("write a function that returns the value"),
-            ),
-        };
-        self.constants[index] = Constant::Known(value.clone());
-        value
+    /// `None` after an error.
+    pub(super) fn constant_value(&mut self, index: usize) -> Option<Literal> {
+        self.define_constant(index, 0);
+        if let Constant::Known(value) = &self.constants[index] { value.clone() } else { None }
     }
 
     pub(super) fn array_length(
@@ -85,10 +46,64 @@ impl<'a> Checker<'a> {
         length: &'a ast::Expr,
         is_variable: &dyn Fn(&str) -> bool,
     ) -> Option<u64> {
-        match self.evaluate_as(Ty::INT, length, Context { module, is_variable, is_reached: true, depth: 0 })? {
+        match self.evaluate_as(Ty::INT, length, Context { module, is_variable, is_reached: true })? {
             Literal::Int(value) if value >= 0 => Some(value as u64),
             _ => self.refuse(error("the length of an array cannot be negative", length.span, "below zero")),
         }
+    }
+
+    /// `depth` is the number of constants that are waiting for this one.
+    fn define_constant(&mut self, index: usize, depth: u32) {
+        let Constant::Waiting(module, constant) = self.constants[index] else { return };
+        self.constants[index] = Constant::UnderWay;
+        let value = self.constant_type(module, &constant.ty).and_then(|ty| {
+            self.define_mentioned(module, &constant.value, depth)?;
+            self.evaluate_as(ty, &constant.value, Context { module, is_variable: &|_| false, is_reached: true })
+        });
+        self.constants[index] = Constant::Known(value);
+    }
+
+    /// Defines the constants that `expr` mentions. If that waited for its evaluation, the stack would have to hold the
+    /// depth of an expression times the depth of the constants.
+    fn define_mentioned(&mut self, module: ModuleId, expr: &'a ast::Expr, depth: u32) -> Option<()> {
+        let mut unvisited = vec![expr];
+        while let Some(expr) = unvisited.pop() {
+            match &expr.kind {
+                ExprKind::Unary(_, operand) | ExprKind::Cast(operand, _) => unvisited.push(operand),
+                ExprKind::Binary(_, left, right) => unvisited.extend([&**right, left]),
+                ExprKind::Format(parts) => unvisited.extend(parts.iter().rev().map(|(part, _)| part)),
+                ExprKind::Path(path) => {
+                    // The evaluation reports any other name, and goes no further.
+                    let Ok(Value::Constant(index)) = self.resolve_value(module, path, std::iter::empty()) else {
+                        break;
+                    };
+                    if depth == MAX_NESTING && matches!(self.constants[index], Constant::Waiting(..)) {
+                        let label = format!("the limit is {MAX_NESTING} that each need a later one");
+                        return self.refuse(error("constants are nested too deeply", expr.span, label));
+                    }
+                    self.define_constant(index, depth + 1);
+                }
+                _ => {}
+            }
+        }
+        Some(())
+    }
+
+    fn constant_type(&mut self, module: ModuleId, written: &'a ast::Type) -> Option<Ty> {
+        let is_name = matches!(&written.kind, TypeKind::Named(_, args) if args.is_empty());
+        match is_name.then(|| self.type_outside_functions(module, written)) {
+            Some(ty @ (Ty::INT | Ty::FLOAT | Ty::BOOL | Ty::BYTE | Ty::STR)) => Some(ty),
+            Some(Ty::ERROR) => None,
+            _ => {
+                let label = "not `int`, `float`, `bool`, `byte` or `str`";
+                let compound = error("a constant cannot have this type", written.span, label);
+                self.refuse(compound.help("write a function that returns the value"))
+            }
+        }
+    }
+
+    fn type_outside_functions(&mut self, module: ModuleId, written: &'a ast::Type) -> Ty {
+        self.written_type(TypeScope { module, generics: &FxHashMap::default(), function: None }, written)
     }
 
     fn refuse<T>(&mut self, error: Diagnostic) -> Option<T> {
@@ -96,123 +111,106 @@ impl<'a> Checker<'a> {
         None
     }
 
+    fn refuse_operator<T>(&mut self, symbol: &str, operand: Ty, span: Span) -> Option<T> {
+        let title = format!("`{symbol}` does not work on `{}`", self.show_type(operand, &[]));
+        self.refuse(error(title, span, "in this constant"))
+    }
+
     fn evaluate_as(&mut self, ty: Ty, expr: &'a ast::Expr, context: Context) -> Option<Literal> {
         let value = self.evaluate(expr, context)?;
-        if literal_type(&value) == ty {
+        if value.ty() == ty {
             return Some(value);
         }
-        let label =
-            format!("expected `{}`, found `{}`", self.show_type(ty, &[]), self.show_type(literal_type(&value), &[]));
+        let label = format!("expected `{}`, found `{}`", self.show_type(ty, &[]), self.show_type(value.ty(), &[]));
         self.refuse(error("mismatched types", expr.span, label))
     }
 
     fn evaluate(&mut self, expr: &'a ast::Expr, context: Context) -> Option<Literal> {
-        let not_constant =
-            || error("this is not a constant", expr.span, "only literals, operators and other constants are");
-        let misfit = |checker: &Checker, symbol: &str, operand: &Literal| {
-            let title = format!("`{symbol}` does not work on `{}`", checker.show_type(literal_type(operand), &[]));
-            error(title, expr.span, "in this constant")
-        };
-        let result = match &expr.kind {
-            ExprKind::Literal(value) => Ok(value.clone()),
-            ExprKind::Path(path) if path.0.len() == 1 && (context.is_variable)(&path.last().text) => {
-                Err(not_constant().help("for a length that is known only at run time, use `filled(n, v)`"))
-            }
-            ExprKind::Path(path) => match self.resolve_value(context.module, path, std::iter::empty()) {
-                Ok(Value::Constant(index)) => return self.constant_value(index, Some((expr.span, context.depth))),
-                Ok(_) => Err(not_constant()),
-                Err(unknown) => Err(unknown),
-            },
-            ExprKind::Unary(op, operand) => match (op, self.evaluate(operand, context)?) {
-                (UnaryOp::Negate, Literal::Int(value)) => Ok(Literal::Int(value.wrapping_neg())),
-                (UnaryOp::Negate, Literal::Float(value)) => Ok(Literal::Float(-value)),
-                (UnaryOp::Not, Literal::Int(value)) => Ok(Literal::Int(!value)),
-                (UnaryOp::Not, Literal::Bool(value)) => Ok(Literal::Bool(!value)),
-                (_, other) => Err(misfit(self, op.symbol(), &other)),
-            },
-            ExprKind::Binary(op, left, right) => {
-                let left = self.evaluate(left, context)?;
-                let is_skipped =
-                    matches!((op, &left), (BinaryOp::And, Literal::Bool(false)) | (BinaryOp::Or, Literal::Bool(true)));
-                let is_reached = context.is_reached && !is_skipped;
-                match (&left, self.evaluate_as(literal_type(&left), right, Context { is_reached, ..context })?) {
-                    (_, Literal::Int(0)) if matches!(op, BinaryOp::Div | BinaryOp::Rem) => match is_reached {
-                        true => Err(error("division by zero", expr.span, "in this constant")),
-                        false => Ok(left),
-                    },
-                    (Literal::Str(a), Literal::Str(b))
-                        if *op == BinaryOp::Add && a.len() + b.len() > MAX_CONSTANT_BYTES =>
-                    {
-                        Err(error(
-                            "this constant is too long",
-                            expr.span,
-                            format!("the limit is {MAX_CONSTANT_BYTES} bytes"),
-                        ))
-                    }
-                    (_, right) => binary(*op, &left, &right).ok_or_else(|| misfit(self, op.symbol(), &left)),
-                }
+        let span = expr.span;
+        match &expr.kind {
+            ExprKind::Literal(value) => Some(value.clone()),
+            ExprKind::Format(parts) => self.evaluate_format(parts, span, context),
+            ExprKind::Path(path) => self.evaluate_path(path, span, context),
+            ExprKind::Binary(op, left, right) => self.evaluate_binary(*op, left, right, span, context),
+            ExprKind::Unary(op, operand) => {
+                let operand = self.evaluate(operand, context)?;
+                arithmetic::unary(*op, &operand).or_else(|| self.refuse_operator(op.symbol(), operand.ty(), span))
             }
             ExprKind::Cast(value, target) => {
-                let scope = TypeScope { module: context.module, generics: &FxHashMap::default(), function: None };
-                let (value, target) = (self.evaluate(value, context)?, self.written_type(scope, target));
+                let (value, target) =
+                    (self.evaluate(value, context)?, self.type_outside_functions(context.module, target));
                 let symbol = format!("as {}", self.show_type(target, &[]));
-                cast(&value, target).ok_or_else(|| misfit(self, &symbol, &value))
+                arithmetic::cast(&value, target).or_else(|| self.refuse_operator(&symbol, value.ty(), span))
             }
-            _ => Err(not_constant()),
-        };
-        result.map_err(|error| self.report(error)).ok()
+            _ => self.refuse(not_constant(span)),
+        }
+    }
+
+    fn evaluate_path(&mut self, path: &ast::Path, span: Span, context: Context) -> Option<Literal> {
+        if path.0.len() == 1 && (context.is_variable)(&path.last().text) {
+            let help = "for a length that is known only at run time, use `filled(n, v)`";
+            return self.refuse(not_constant(span).help(help));
+        }
+        match self.resolve_value(context.module, path, std::iter::empty()) {
+            Ok(Value::Constant(index)) if matches!(self.constants[index], Constant::UnderWay) => {
+                self.refuse(error("this constant depends on itself", span, "here"))
+            }
+            Ok(Value::Constant(index)) => self.constant_value(index),
+            Ok(_) => self.refuse(not_constant(span)),
+            Err(unknown) => self.refuse(unknown),
+        }
+    }
+
+    fn evaluate_binary(
+        &mut self,
+        op: BinaryOp,
+        left: &'a ast::Expr,
+        right: &'a ast::Expr,
+        span: Span,
+        context: Context,
+    ) -> Option<Literal> {
+        let left = self.evaluate(left, context)?;
+        let is_skipped =
+            matches!((op, &left), (BinaryOp::And, Literal::Bool(false)) | (BinaryOp::Or, Literal::Bool(true)));
+        let right =
+            self.evaluate_as(left.ty(), right, Context { is_reached: context.is_reached && !is_skipped, ..context })?;
+        match (op, &left, &right) {
+            (BinaryOp::Div | BinaryOp::Rem, _, Literal::Int(0)) if !context.is_reached => Some(left),
+            (BinaryOp::Div | BinaryOp::Rem, _, Literal::Int(0)) => {
+                self.refuse(error("division by zero", span, "in this constant"))
+            }
+            (BinaryOp::Add, Literal::Str(a), Literal::Str(b)) if a.len() + b.len() > MAX_CONSTANT_BYTES => {
+                self.refuse(too_long(span))
+            }
+            _ => arithmetic::binary(op, &left, &right).or_else(|| self.refuse_operator(op.symbol(), left.ty(), span)),
+        }
+    }
+
+    fn evaluate_format(
+        &mut self,
+        parts: &'a [(ast::Expr, ast::Format)],
+        span: Span,
+        context: Context,
+    ) -> Option<Literal> {
+        let mut text = String::new();
+        for (part, format) in parts {
+            let value = match format.decimals {
+                Some(_) => self.evaluate_as(Ty::FLOAT, part, context)?,
+                None => self.evaluate(part, context)?,
+            };
+            text += &arithmetic::insertion(value, *format);
+            if text.len() > MAX_CONSTANT_BYTES {
+                return self.refuse(too_long(span));
+            }
+        }
+        Some(Literal::Str(text))
     }
 }
 
-fn cast(value: &Literal, target: Ty) -> Option<Literal> {
-    Some(match (value, target) {
-        (Literal::Int(value), Ty::FLOAT) => Literal::Float(*value as f64),
-        (Literal::Int(value), Ty::BYTE) => Literal::Byte(*value as u8),
-        (Literal::Float(value), Ty::INT) => Literal::Int(*value as i64),
-        (Literal::Byte(value), Ty::INT) => Literal::Int(i64::from(*value)),
-        (Literal::Bool(value), Ty::INT) => Literal::Int(i64::from(*value)),
-        (Literal::Int(_), Ty::INT) | (Literal::Float(_), Ty::FLOAT) | (Literal::Byte(_), Ty::BYTE) => value.clone(),
-        _ => return None,
-    })
+fn not_constant(span: Span) -> Diagnostic {
+    error("this is not a constant", span, "only literals, operators and other constants are")
 }
 
-/// The operands have one type, and a divisor is not the `int` 0.
-fn binary(op: BinaryOp, left: &Literal, right: &Literal) -> Option<Literal> {
-    use BinaryOp::*;
-    use Literal::{Bool, Byte, Float, Int, Str};
-    let ordering = match (left, right) {
-        (Int(a), Int(b)) => Some(a.partial_cmp(b)),
-        (Float(a), Float(b)) => Some(a.partial_cmp(b)),
-        (Byte(a), Byte(b)) => Some(a.partial_cmp(b)),
-        (Str(a), Str(b)) => Some(a.partial_cmp(b)),
-        _ => None,
-    };
-    Some(match (op, left, right) {
-        (Eq, ..) => Bool(left == right),
-        (Ne, ..) => Bool(left != right),
-        (Lt, ..) => Bool(ordering?.is_some_and(Ordering::is_lt)),
-        (Le, ..) => Bool(ordering?.is_some_and(Ordering::is_le)),
-        (Gt, ..) => Bool(ordering?.is_some_and(Ordering::is_gt)),
-        (Ge, ..) => Bool(ordering?.is_some_and(Ordering::is_ge)),
-        (Add, Int(a), Int(b)) => Int(a.wrapping_add(*b)),
-        (Sub, Int(a), Int(b)) => Int(a.wrapping_sub(*b)),
-        (Mul, Int(a), Int(b)) => Int(a.wrapping_mul(*b)),
-        (Div, Int(a), Int(b)) => Int(a.wrapping_div(*b)),
-        (Rem, Int(a), Int(b)) => Int(a.wrapping_rem(*b)),
-        (Shl, Int(a), Int(b)) => Int(a.wrapping_shl(*b as u32)),
-        (Shr, Int(a), Int(b)) => Int(a.wrapping_shr(*b as u32)),
-        (BitAnd, Int(a), Int(b)) => Int(a & b),
-        (BitOr, Int(a), Int(b)) => Int(a | b),
-        (BitXor, Int(a), Int(b)) => Int(a ^ b),
-        (Add, Float(a), Float(b)) => Float(a + b),
-        (Sub, Float(a), Float(b)) => Float(a - b),
-        (Mul, Float(a), Float(b)) => Float(a * b),
-        (Div, Float(a), Float(b)) => Float(a / b),
-        (Rem, Float(a), Float(b)) => Float(a % b),
-        (And | BitAnd, Bool(a), Bool(b)) => Bool(a & b),
-        (Or | BitOr, Bool(a), Bool(b)) => Bool(a | b),
-        (BitXor, Bool(a), Bool(b)) => Bool(a ^ b),
-        (Add, Str(a), Str(b)) => Str(format!("{a}{b}")),
-        _ => return None,
-    })
+fn too_long(span: Span) -> Diagnostic {
+    error("this constant is too long", span, format!("the limit is {MAX_CONSTANT_BYTES} bytes"))
 }

@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
         self.find_main();
         self.check_c_names();
         for index in 0..self.constants.len() {
-            self.constant_value(index, None);
+            self.constant_value(index);
         }
     }
 

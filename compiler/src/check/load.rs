@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::sync::{Arc, LazyLock};
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rayon::prelude::*;
@@ -9,7 +10,7 @@ use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::diagnostic::Diagnostic;
-use crate::source::Sources;
+use crate::source::{FileId, Sources};
 use crate::syntax::limits::{MAX_ERRORS, MAX_FILE_BYTES, MAX_PROGRAM_BYTES};
 use crate::syntax::{self, ast};
 
@@ -27,22 +28,31 @@ impl ModuleId {
 pub struct Module {
     /// What goes before the names of its items: `queue::`, or nothing in the prelude and the root.
     pub prefix: String,
-    pub items: Vec<ast::Item>,
+    pub items: Arc<[ast::Item]>,
     pub imports: FxHashMap<String, ModuleId>,
 }
 
-type Read<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
+/// Gives the bytes of a file. The checker itself does no I/O.
+pub type Read<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
 
-pub fn load_program(
+pub fn load_program(path: &Path, read: Read, errors: &mut Vec<Diagnostic>) -> (Sources, PrimaryMap<ModuleId, Module>) {
+    let mut sources = PRELUDE.sources.clone();
+    errors.extend_from_slice(&PRELUDE.errors);
+    let root = load_root(path, read, &mut sources, errors);
+    let first = [PRELUDE.items.clone(), root.items.into()].map(|items| Module { items, ..Module::default() });
+    let mut modules = PrimaryMap::from_iter(first);
+    load_imports(path, read, &mut modules, &mut sources, errors);
+    (sources, modules)
+}
+
+/// Adds the modules that the root uses, those that they use, and so on.
+fn load_imports(
     path: &Path,
     read: Read,
+    modules: &mut PrimaryMap<ModuleId, Module>,
     sources: &mut Sources,
     errors: &mut Vec<Diagnostic>,
-) -> PrimaryMap<ModuleId, Module> {
-    let mut modules = PrimaryMap::new();
-    modules.push(load_prelude(sources, errors));
-    modules.push(Module { items: load_root(path, read, sources, errors).items, ..Module::default() });
-
+) {
     // All the files are in one folder, so a name stands for the same file everywhere.
     let mut by_name = FxHashMap::<String, ModuleId>::default();
     if let Some(stem) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".fm")) {
@@ -51,39 +61,43 @@ pub fn load_program(
     let mut total_bytes = sources.files.values().filter(|file| !file.is_library).map(|file| file.text.len()).sum();
     let mut next = ModuleId::ROOT;
     while modules.is_valid(next) && errors.len() <= MAX_ERRORS {
-        let items = std::mem::take(&mut modules[next].items);
-        for item in &items {
+        for item in modules[next].items.clone().iter() {
             let ast::ItemKind::Use(name) = &item.kind else { continue };
             if !by_name.contains_key(&name.text) {
                 let file = load_import(path, name, read, &mut total_bytes, sources, errors);
-                let module = Module { prefix: format!("{}::", name.text), items: file.items, ..Module::default() };
+                let module =
+                    Module { prefix: format!("{}::", name.text), items: file.items.into(), ..Module::default() };
                 by_name.insert(name.text.clone(), modules.push(module));
             }
             if total_bytes > MAX_PROGRAM_BYTES {
-                return modules;
+                return;
             }
             modules[next].imports.insert(name.text.clone(), by_name[&name.text]);
         }
-        modules[next].items = items;
         next = ModuleId::new(next.index() + 1);
     }
-    modules
 }
 
+/// Its files are the first of every program's sources, so their spans hold in all of them.
+struct Prelude {
+    sources: Sources,
+    items: Arc<[ast::Item]>,
+    errors: Vec<Diagnostic>,
+}
+
+static PRELUDE: LazyLock<Prelude> = LazyLock::new(parse_prelude);
+
 /// For a small program this is most of the parsing, so the files are parsed side by side.
-fn load_prelude(sources: &mut Sources, errors: &mut Vec<Diagnostic>) -> Module {
+fn parse_prelude() -> Prelude {
+    let mut sources = Sources::default();
     let add = |&(name, text): &(&str, &'static str)| (sources.add(name.to_owned(), text.to_owned(), true), text);
     let files: Vec<_> = crate::prelude::FILES.iter().map(add).collect();
     let parse = |(file, text)| {
         let mut errors = Vec::new();
-        (syntax::parse(file, text, &mut errors), errors)
+        (syntax::parse(file, text, &mut errors).items, errors)
     };
-    let mut prelude = Module::default();
-    for (file, own_errors) in files.into_par_iter().map(parse).collect::<Vec<_>>() {
-        prelude.items.extend(file.items);
-        errors.extend(own_errors);
-    }
-    prelude
+    let (items, errors): (Vec<_>, Vec<_>) = files.into_par_iter().map(parse).unzip();
+    Prelude { sources, items: items.into_iter().flatten().collect(), errors: errors.concat() }
 }
 
 pub fn load_root(path: &Path, read: Read, sources: &mut Sources, errors: &mut Vec<Diagnostic>) -> ast::File {
@@ -127,7 +141,7 @@ fn load_import(
     }
 }
 
-fn decode(path: &Path, bytes: &[u8], sources: &mut Sources) -> Result<crate::source::FileId, Diagnostic> {
+fn decode(path: &Path, bytes: &[u8], sources: &mut Sources) -> Result<FileId, Diagnostic> {
     if bytes.len() > MAX_FILE_BYTES {
         let title = format!("`{}` is too large; the limit is {} MiB", path.display(), MAX_FILE_BYTES >> 20);
         return Err(Diagnostic::error(title));

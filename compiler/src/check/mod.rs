@@ -19,6 +19,7 @@ mod names;
 mod suggest;
 mod written_types;
 mod constants;
+mod arithmetic;
 mod unify;
 mod body;
 mod exhaustive;
@@ -28,20 +29,19 @@ mod expansion;
 #[cfg(test)]
 mod tests;
 
-use std::io;
 use std::path::Path;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use self::declare::{AdtInfo, Owner, Scope};
-use self::load::{Module, ModuleId};
+use self::load::{Module, ModuleId, Read};
 use self::signatures::Signature;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::hir::{AdtId, FnId, Program, Ty, TyKind, Types};
 use crate::source::{Sources, Span};
-use crate::syntax::limits::MAX_ERRORS;
 pub use crate::syntax::limits::MAX_FILE_BYTES;
+use crate::syntax::limits::{MAX_ERRORS, MAX_MATCH_STEPS};
 
 pub struct Checked {
     pub sources: Sources,
@@ -51,15 +51,28 @@ pub struct Checked {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Reads, parses and checks the file at `path` with the modules that it uses. `read` does the I/O.
-pub fn check_file(path: &Path, read: &dyn Fn(&Path) -> io::Result<Vec<u8>>) -> Checked {
-    let (mut sources, mut errors) = (Sources::default(), Vec::new());
-    let modules = load::load_program(path, read, &mut sources, &mut errors);
+/// Reads, parses and checks the file at `path` with the modules that it uses.
+pub fn check_file(path: &Path, read: Read) -> Checked {
+    check(path, read, |_| true)
+}
+
+/// What [`check_file`] would report. It takes the prelude's functions on trust, which is most of the work for a small
+/// program, and so has no program to give.
+#[cfg(any(test, fuzzing))]
+pub fn diagnose(path: &Path, read: Read) -> (Sources, Vec<Diagnostic>) {
+    let checked = check(path, read, |module| module != ModuleId::PRELUDE);
+    (checked.sources, checked.diagnostics)
+}
+
+/// `wants_bodies` says whose function bodies to check.
+fn check(path: &Path, read: Read, wants_bodies: fn(ModuleId) -> bool) -> Checked {
+    let mut errors = Vec::new();
+    let (sources, modules) = load::load_program(path, read, &mut errors);
     if !errors.is_empty() {
         return Checked { sources, types: Types::default(), program: None, diagnostics: in_order(errors) };
     }
     let mut checker = Checker::new(&modules);
-    checker.check_program();
+    checker.check_program(wants_bodies);
     let Checker { types, program, mut errors, warnings, .. } = checker;
     let program = errors.is_empty().then_some(program);
     errors.extend(warnings);
@@ -67,10 +80,7 @@ pub fn check_file(path: &Path, read: &dyn Fn(&Path) -> io::Result<Vec<u8>>) -> C
 }
 
 /// The syntax tree of the one file at `path`, as text.
-pub fn print_ast(
-    path: &Path,
-    read: &dyn Fn(&Path) -> io::Result<Vec<u8>>,
-) -> (Sources, Result<String, Vec<Diagnostic>>) {
+pub fn print_ast(path: &Path, read: Read) -> (Sources, Result<String, Vec<Diagnostic>>) {
     let (mut sources, mut errors) = (Sources::default(), Vec::new());
     let file = load::load_root(path, read, &mut sources, &mut errors);
     (sources, if errors.is_empty() { Ok(crate::syntax::print(&file)) } else { Err(in_order(errors)) })
@@ -127,13 +137,13 @@ impl<'a> Checker<'a> {
             generic_uses: SecondaryMap::new(),
             needs: needs::Needs::default(),
             sizes: sizes::Sizes::default(),
-            match_steps: crate::syntax::limits::MAX_MATCH_STEPS,
+            match_steps: MAX_MATCH_STEPS,
             errors: Vec::new(),
             warnings: Vec::new(),
         }
     }
 
-    fn check_program(&mut self) {
+    fn check_program(&mut self, wants_bodies: fn(ModuleId) -> bool) {
         self.declare_items();
         // All that follows walks through the fields of types, and must come to an end.
         if !self.types_are_finite() {
@@ -141,7 +151,7 @@ impl<'a> Checker<'a> {
         }
         self.check_type_declarations();
         for function in self.signatures.keys() {
-            if !self.has_too_many_errors() {
+            if wants_bodies(self.signatures[function].module) && !self.has_too_many_errors() {
                 body::check(self, function);
             }
         }

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use super::{check_file, print_ast};
+use super::{check_file, diagnose, print_ast};
 use crate::diagnostic::Severity;
 
 /// Uses most of the language, so that a small change to it reaches deep into the checker.
@@ -74,6 +74,7 @@ fn survives(bytes: &[u8]) {
         assert!(diagnostic.render(&checked.sources, true).ends_with('\n'));
         assert!(!diagnostic.to_json(&checked.sources).contains('\n'));
     }
+    assert_eq!(diagnose(path, &read).1, checked.diagnostics);
     assert!(print_ast(path, &read).1.is_ok() || checked.program.is_none());
 }
 

@@ -33,6 +33,18 @@ pub enum Literal {
     Str(String),
 }
 
+impl Literal {
+    pub fn ty(&self) -> Ty {
+        match self {
+            Literal::Int(_) => Ty::INT,
+            Literal::Float(_) => Ty::FLOAT,
+            Literal::Bool(_) => Ty::BOOL,
+            Literal::Byte(_) => Ty::BYTE,
+            Literal::Str(_) => Ty::STR,
+        }
+    }
+}
+
 /// The pairs of a `#[meta(..)]`.
 pub type Meta = Vec<(String, Literal)>;
 

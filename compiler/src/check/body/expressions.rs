@@ -1,7 +1,6 @@
 //! The entry for every expression, and the ones that only build a value.
 
 use super::*;
-use crate::check::constants::literal_type;
 use crate::check::declare::Value;
 use crate::check::needs::Need;
 use crate::syntax::ast::ExprKind as Syntax;
@@ -125,7 +124,7 @@ impl<'a> BodyChecker<'_, 'a> {
         }
         match self.item_at(path) {
             Some(Value::Constant(index)) => {
-                self.checker.constant_value(index, None).map_or(poisoned(span), |it| literal(it, span))
+                self.checker.constant_value(index).map_or(poisoned(span), |it| literal(it, span))
             }
             Some(Value::Function(function)) => self.function_value(function, span),
             Some(Value::Variant(adt, variant)) => self.variant_value(adt, variant, span),
@@ -167,5 +166,5 @@ impl<'a> BodyChecker<'_, 'a> {
 }
 
 fn literal(value: Literal, span: Span) -> Expr {
-    Expr { ty: literal_type(&value), kind: ExprKind::Literal(value), span }
+    Expr { ty: value.ty(), kind: ExprKind::Literal(value), span }
 }

@@ -1,7 +1,6 @@
 //! Patterns and the variables that they declare.
 
 use super::*;
-use crate::check::constants::literal_type;
 use crate::check::declare::Value;
 use crate::syntax::ast::PatternKind as Syntax;
 
@@ -79,7 +78,7 @@ impl<'a> BodyChecker<'_, 'a> {
     }
 
     fn literal_pattern(&mut self, value: Literal, ty: Ty, span: Span) -> PatternKind {
-        self.require(ty, literal_type(&value), span);
+        self.require(ty, value.ty(), span);
         PatternKind::Literal(value)
     }
 
@@ -136,7 +135,7 @@ impl<'a> BodyChecker<'_, 'a> {
         let written = fields.unwrap_or_default();
         match item {
             Some(Value::Constant(index)) if fields.is_none() => {
-                if let Some(value) = self.checker.constant_value(index, None) {
+                if let Some(value) = self.checker.constant_value(index) {
                     return self.literal_pattern(value, ty, span);
                 }
             }
