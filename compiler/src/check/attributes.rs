@@ -81,7 +81,6 @@ impl<'a> Checker<'a> {
         };
         let (fits, what) = match name.text.as_str() {
             "switch" => (true, ""),
-            _ if function.linkage == Linkage::Export => (false, "only what is not exported; C++ expects `switch`"),
             "async" => {
                 (matches!(function.kind, FunctionKind::Async | FunctionKind::Stream), "async functions and streams")
             }

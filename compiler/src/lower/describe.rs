@@ -71,3 +71,33 @@ impl Lowerer<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use crate::ir::Shape;
+    use crate::pipeline::Options;
+
+    #[test]
+    fn types_of_one_name_keep_their_own_shapes() {
+        const MAIN: &str = "use other; struct Point { mine: int } struct Error { code: int }
+            fn main() {
+                let (a, b, c) = (Point { mine: 1 }, other::Point { theirs: 2 }, Error { code: 3 });
+                try { throw \"x\"; } catch d {}
+            }";
+        let read =
+            |path: &Path| Ok(if path.ends_with("main.fm") { MAIN } else { "pub struct Point { theirs: int }" }.into());
+        let mut checked = crate::check::check_file(Path::new("main.fm"), &read);
+        let program = checked.program.unwrap();
+        let module = crate::lower::lower(&program, &mut checked.types, &checked.sources, &Options::default()).unwrap();
+
+        let main = module.functions.values().find(|function| function.name == "main").unwrap();
+        let first_field = |ty: &String| match &module.shapes[ty] {
+            Shape::Record { fields, .. } => fields[0].0.clone(),
+            other => panic!("{other:?}"),
+        };
+        let fields: Vec<String> = main.variables.values().map(|variable| first_field(&variable.ty)).collect();
+        assert_eq!(fields, ["mine", "theirs", "code", "message"]);
+    }
+}

@@ -178,9 +178,15 @@ impl<'a> BodyChecker<'_, 'a> {
                 let dropped = error("this task would be cancelled at once", value.span, "its handle is dropped here");
                 self.report(dropped.help("keep it with `let _task = spawn ...;`, or write `(spawn ...).detach();`"));
             }
-            ExprKind::Block(Block { tail: Some(tail), .. }) => self.check_discarded(tail),
-            ExprKind::If { then, otherwise: Some(otherwise), .. } => {
-                [then, otherwise].iter().for_each(|it| self.check_discarded(it))
+            ExprKind::Block(Block { tail: Some(only), .. }) | ExprKind::With { body: only, .. } => {
+                self.check_discarded(only)
+            }
+            ExprKind::If { then: first, otherwise: Some(second), .. }
+            | ExprKind::Try { body: first, handler: second, .. } => {
+                [first, second].iter().for_each(|it| self.check_discarded(it))
+            }
+            ExprKind::Select { arms, otherwise, .. } => {
+                arms.iter().map(|arm| &arm.body).chain(otherwise.as_deref()).for_each(|it| self.check_discarded(it))
             }
             ExprKind::Match { arms, .. } => arms.iter().for_each(|arm| self.check_discarded(&arm.body)),
             _ => {}

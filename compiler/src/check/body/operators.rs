@@ -32,14 +32,6 @@ impl<'a> BodyChecker<'_, 'a> {
 
     pub(super) fn cast(&mut self, value: &'a ast::Expr, target: &'a ast::Type, span: Span) -> Expr {
         let (value, ty) = (self.infer(value), self.written_type(target));
-        if self.shallow(value.ty) == ty && matches!(ty, Ty::INT | Ty::FLOAT | Ty::BYTE) {
-            // A copy, so that the result is not a place.
-            return Expr {
-                kind: ExprKind::Block(Block { statements: Vec::new(), tail: Some(Box::new(value)) }),
-                ty,
-                span,
-            };
-        }
         self.oblige(Obligation::Cast(ty), value.ty, span);
         Expr { kind: ExprKind::Cast(Box::new(value)), ty, span }
     }
@@ -80,6 +72,7 @@ impl<'a> BodyChecker<'_, 'a> {
     pub(super) fn check_cast(&mut self, from: Ty, to: Ty, span: Span) {
         let help = match (from, to) {
             (Ty::INT, Ty::FLOAT | Ty::BYTE) | (Ty::FLOAT | Ty::BYTE | Ty::BOOL, Ty::INT) | (_, Ty::ERROR) => return,
+            (Ty::INT | Ty::FLOAT | Ty::BYTE, _) if from == to => return,
             (Ty::INT, Ty::BOOL) => "compare it, as in `n != 0`",
             (_, Ty::STR) => "make a string by insertion, as in \"{x}\"",
             (Ty::STR, Ty::INT | Ty::FLOAT) => "use `parse_int()` or `parse_float()`",
