@@ -38,6 +38,7 @@ const SCHEDULE: &[(Stage, &[&str])] = &[
             "throws",
             "plain",
             "dead-functions",
+            "switches",
             "selects",
             "hoist",
             "rotate",
@@ -46,7 +47,7 @@ const SCHEDULE: &[(Stage, &[&str])] = &[
         ],
     ),
     (Stage::Frame, &["elide", "nest", "abi", "remat", "layout"]),
-    (Stage::Split, &["split", "speculate", "inline-late", "sink", "dead-functions"]),
+    (Stage::Split, &["split", "speculate", "tails", "inline-late", "latches", "sink", "outline", "dead-functions"]),
 ];
 
 pub struct Pass {
@@ -107,12 +108,16 @@ pub const PASSES: &[Pass] = &[
     optional("inline-again", opt::inline::again, "Inlines the calls that fusion and inversion have brought to light"),
     mostly_optional("inline-late", opt::inline::late, "Inlines the fast paths of the allocator and the scheduler"),
     required("dead-functions", opt::dead_functions::pass, "Removes functions and constants that nothing reaches"),
+    optional("switches", opt::switches::pass, "Turns chains of comparisons into jumps through a table"),
     optional("selects", opt::selects::pass, "Turns small branches into selects"),
     optional("hoist", opt::hoist::pass, "Gives inner loops a fast copy without invariant checks or suspends"),
     optional("rotate", opt::rotate::pass, "Moves a loop's test to its bottom"),
-    optional("strength", opt::tight::strength::pass, "Turns a multiple of a loop's counter into a counter"),
-    optional("unroll", opt::tight::unroll::pass, "Lets a short loop do four rounds at a time"),
+    optional("strength", opt::strength::pass, "Turns a multiple of a loop's counter into a counter"),
+    optional("unroll", opt::unroll::pass, "Lets a short loop do four rounds at a time"),
+    optional("tails", opt::tails::pass, "Gives each suspend its own copy of the switch to the next task"),
+    optional("latches", opt::latches::pass, "Gives each arm of a dispatch its own copy of the loop's end"),
     optional("sink", opt::sink::pass, "Leaves unchanged values in the frame, and moves reloads to their uses"),
+    optional("outline", opt::outline::pass, "Moves what makes calls out of a resume function that seldom does"),
 
     required("verify", verify_pass, "Checks that the IR is well formed, and changes nothing"),
 ];

@@ -28,7 +28,7 @@ fn main() -> ExitCode {
         return fermata::cli::main(abis);
     }
     let mut trials = Vec::new();
-    for (method, pass) in [("header", "layout"), ("split", "split")] {
+    for (method, pass) in [("verify", "abi"), ("header", "layout"), ("split", "split")] {
         // `explain` gets to the bug when it compares the ABIs. By then it has linked a program in a temporary folder.
         for (args, temporary_folders) in [(&["build", "--abi", "buggy"][..], 0), (&["explain"], 1)] {
             trials.push(Trial::test(format!("{}_crashes_in_{pass}", args[0]), move || {
@@ -77,6 +77,11 @@ impl Abi for Buggy {
 
     fn fits(&self, kind: CoroutineKind) -> bool {
         kind == CoroutineKind::Generator
+    }
+
+    fn verify(&self, shape: Shape) -> Result<(), String> {
+        self.enter("verify");
+        Switch.verify(shape)
     }
 
     fn header(&self, shape: Shape) -> Vec<HeaderField> {

@@ -20,6 +20,8 @@ pub struct Builder<'a> {
     pub cursor: FuncCursor<'a>,
     /// In the order of the function's `UserExternalNameRef`s.
     symbols: IndexMap<Symbol, Reference, FxBuildHasher>,
+    /// The copy of the pinned register that has been made since the start of the block and its last call.
+    worker: Option<clif::Value>,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +37,8 @@ impl<'a> Builder<'a> {
         // Cranelift stores locations relative to the first that it is given, and would take -1 for "none".
         function.params.ensure_base_srcloc(clif::SourceLoc::new(0));
         let types: Vec<_> = function.signature.params.iter().map(|param| param.value_type).collect();
-        let mut builder = Builder { module, cursor: FuncCursor::new(function), symbols: IndexMap::default() };
+        let mut builder =
+            Builder { module, cursor: FuncCursor::new(function), symbols: IndexMap::default(), worker: None };
         let entry = builder.new_block(false);
         builder.start_block(entry);
         let params = types.into_iter().map(|ty| builder.cursor.func.dfg.append_block_param(entry, ty)).collect();
@@ -62,6 +65,7 @@ impl<'a> Builder<'a> {
     pub fn start_block(&mut self, block: clif::Block) {
         self.cursor.func.layout.append_block(block);
         self.cursor.goto_bottom(block);
+        self.worker = None;
     }
 
     pub fn is_in_cold_block(&self) -> bool {
@@ -79,8 +83,9 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Cranelift can use the pinned register only through a copy. Short-lived copies tie up no register for long.
     pub fn worker(&mut self) -> clif::Value {
-        self.ins().get_pinned_reg(I64)
+        *self.worker.get_or_insert_with(|| self.cursor.ins().get_pinned_reg(I64))
     }
 
     pub fn address(&mut self, symbol: Symbol) -> clif::Value {
@@ -93,10 +98,12 @@ impl<'a> Builder<'a> {
     pub fn call(&mut self, callee: Symbol, args: &[clif::Value]) -> Values {
         let callee = self.callee(callee);
         let call = self.ins().call(callee, args);
-        self.results(call)
+        self.after_call(call)
     }
 
-    pub fn results(&self, call: clif::Inst) -> Values {
+    /// Follows every call, and gives its results.
+    pub fn after_call(&mut self, call: clif::Inst) -> Values {
+        self.worker = None;
         self.cursor.func.dfg.inst_results(call).into()
     }
 
@@ -161,6 +168,7 @@ fn signature_of(module: &Module, symbol: Symbol) -> clif::Signature {
         Symbol::Function(func) if is_imported(module, func) => in_c(func),
         Symbol::Function(func) | Symbol::Glue(Glue::ToC(func)) => tail_signature(of(func)),
         Symbol::Glue(Glue::FromC(func)) => in_c(func),
+        Symbol::Glue(Glue::Release(_)) => new_signature(CallConv::Tail, [I64], []),
         Symbol::Glue(Glue::Main) => new_signature(C, [I32, I64], [I32]),
         Symbol::Glue(Glue::Preserving(func)) => {
             let place_for_results = machine_results(of(func)).next().map(|_| I64);

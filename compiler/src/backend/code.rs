@@ -11,13 +11,13 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rayon::prelude::*;
 
 use super::builder::Builder;
+use super::polish::polish;
 use super::symbol::{self, Symbol};
-use super::translate::{self, Slots};
-use super::untie::untie_arguments;
+use super::translate::{self, Slots, shallow_functions};
 use super::{Target, glue};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Func, Module, Site};
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 pub struct Compiler<'a> {
     pub module: &'a Module,
@@ -25,9 +25,11 @@ pub struct Compiler<'a> {
     pub target: Target,
     /// Makes machine code, and optimises nothing.
     pub isa: OwnedTargetIsa,
-    /// Runs Cranelift's optimiser, as a step of its own so that [`untie_arguments`] can follow it.
+    /// Runs Cranelift's optimiser, as a step of its own so that [`polish`] can follow it.
     optimizer: Option<OwnedTargetIsa>,
     coroutines: SecondaryMap<Func, Option<usize>>,
+    /// The functions that need only a bounded native stack.
+    pub is_shallow: SecondaryMap<Func, bool>,
 }
 
 /// The machine code of one function.
@@ -55,7 +57,8 @@ impl<'a> Compiler<'a> {
             table.pieces.iter().for_each(|&piece| coroutines[piece] = Some(index));
         }
         let optimizer = options.optimize.then(|| target.isa(true, options.verify));
-        Compiler { module, options, target, isa: target.isa(false, options.verify), optimizer, coroutines }
+        let is_shallow = if options.optimize { shallow_functions(module) } else { SecondaryMap::new() };
+        Compiler { module, options, target, isa: target.isa(false, options.verify), optimizer, coroutines, is_shallow }
     }
 
     pub fn coroutine_of(&self, func: Func) -> Option<usize> {
@@ -92,6 +95,7 @@ impl<'a> Compiler<'a> {
 
     /// Writes `symbol` into the empty `function`, and gives the symbols that it names.
     pub fn write(&self, symbol: Symbol, function: &mut clif::Function) -> (Vec<Symbol>, Slots) {
+        working_on(&self.name(symbol));
         let (mut out, params) = Builder::new(self.module, symbol, function);
         let mut slots = Slots::default();
         match symbol {
@@ -104,12 +108,13 @@ impl<'a> Compiler<'a> {
 
     fn compile(&self, context: &mut Context, symbol: Symbol) -> Result<Code, Diagnostic> {
         context.clear();
+        let coroutine = symbol.func().and_then(|func| self.coroutine_of(func));
         let (symbols, slots) = self.write(symbol, &mut context.func);
         if let Some(optimizer) = &self.optimizer {
             context
                 .optimize(&**optimizer, &mut ControlPlane::default())
                 .map_err(|error| self.explain(symbol, error))?;
-            untie_arguments(context);
+            polish(context, coroutine.is_some());
         }
         context.compile(&*self.isa, &mut ControlPlane::default()).map_err(|error| self.explain(symbol, error.inner))?;
         let compiled = context.take_compiled_code().expect("it was just compiled");
@@ -120,13 +125,16 @@ impl<'a> Compiler<'a> {
             let target = symbols[name.index()];
             Relocation { offset: relocation.offset, kind: relocation.kind, target, addend: relocation.addend }
         });
-        let coroutine = symbol.func().and_then(|func| self.coroutine_of(func));
         Ok(Code { symbol, relocations: relocations.collect(), compiled, slots, coroutine })
+    }
+
+    fn name(&self, symbol: Symbol) -> String {
+        symbol.func().map_or_else(|| symbol.name(self.module), |func| self.module.functions[func].name.clone())
     }
 
     fn explain(&self, symbol: Symbol, error: CodegenError) -> Diagnostic {
         let function = symbol.func().map(|func| &self.module.functions[func]);
-        let name = function.map_or_else(|| symbol.name(self.module), |function| function.name.clone());
+        let name = self.name(symbol);
         let position = symbol::position(self.module, function.and_then(|function| function.site));
         match error {
             CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => {

@@ -1,7 +1,9 @@
 //! The small functions that stand between calling conventions.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+use fermata_runtime::layout::COUNT;
 
 use super::builder::{Builder, Values};
 use super::symbol::{Glue, Runtime, Symbol};
@@ -22,6 +24,11 @@ pub fn write(out: &mut Builder, glue: Glue, params: &[clif::Value]) {
             }
             Values::new()
         }
+        Glue::Release(drop) => {
+            drop_if_last(out, params[0], drop);
+            out.call_release(params[0], drop);
+            Values::new()
+        }
         Glue::PreservingRetain => out.call(Symbol::Runtime(Runtime::Retain), params),
         Glue::PreservingRelease(drop) => {
             out.call_release(params[0], drop);
@@ -29,6 +36,17 @@ pub fn write(out: &mut Builder, glue: Glue, params: &[clif::Value]) {
         }
     };
     out.ins().return_(&results);
+}
+
+fn drop_if_last(out: &mut Builder, object: clif::Value, drop: Func) {
+    let (last, other) = (out.new_block(false), out.new_block(true));
+    let count = out.ins().load(I64, MemFlagsData::trusted(), object, COUNT as i32);
+    let is_last = out.ins().icmp_imm_s(IntCC::Equal, count, 1);
+    out.ins().brif(is_last, last, &[], other, &[]);
+    out.start_block(last);
+    let drop = out.callee(Symbol::address_of(out.module, drop));
+    out.ins().return_call(drop, &[object]);
+    out.start_block(other);
 }
 
 /// C expects the pinned register to survive the call, and knows nothing of workers or errors.

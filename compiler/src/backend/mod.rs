@@ -13,7 +13,7 @@ mod symbol;
 mod builder;
 mod translate;
 mod glue;
-mod untie;
+mod polish;
 mod code;
 mod elf;
 mod table;

@@ -26,6 +26,8 @@ pub enum Glue {
     FromC(Func),
     /// Lets compiled code call a C function through a pointer.
     ToC(Func),
+    /// Calls this drop function itself if the count is 1, and leaves any other count to [`Runtime::Release`].
+    Release(Func),
     /// Calls a cold function and keeps every register. Its last parameter is where to store the results, if any.
     Preserving(Func),
     /// The same for [`Runtime::Retain`].
@@ -95,6 +97,7 @@ impl Symbol {
             Symbol::Glue(Glue::FromC(func)) => format!("fm::{}.from_c", name(func)),
             Symbol::Glue(Glue::ToC(func)) => format!("fm::{}.to_c", name(func)),
             Symbol::Glue(Glue::Preserving(func)) => format!("fm::{}.stub", name(func)),
+            Symbol::Glue(Glue::Release(drop)) => format!("fm::{}.release", name(drop)),
             Symbol::Glue(Glue::PreservingRetain) => "fm::retain.stub".to_owned(),
             Symbol::Glue(Glue::PreservingRelease(drop)) => format!("fm::{}.release.stub", name(drop)),
             Symbol::Data(data) => format!("fm::data.{}", data.index()),

@@ -9,11 +9,11 @@
 use cranelift_entity::SecondaryMap;
 use fermata_runtime::layout::{GENERATOR_FRAME, STREAM_FRAME};
 
-use super::graph::components;
 use super::support::slot_bytes;
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
-use crate::opt::{analysis::callees, prune};
+use crate::opt::analysis::{callees, components};
+use crate::opt::prune;
 use crate::pipeline::{Options, working_on};
 
 /// The most that elision may add to one function, so that frames cannot multiply through levels of generators.

@@ -16,10 +16,10 @@ use rustc_hash::FxHashMap;
 
 use super::abi::Shape;
 use super::crossing::{Crossing, Item, Life, overlap};
-use super::graph::components;
 use super::{spill, table};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
+use crate::opt::analysis::components;
 use crate::opt::{dead_code, prune};
 use crate::pipeline::{Options, working_on};
 

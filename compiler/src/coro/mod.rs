@@ -6,6 +6,7 @@ pub mod flatten;
 
 // Making coroutines disappear.
 pub mod plain;
+mod handles;
 pub mod fuse;
 pub mod invert;
 pub mod elide;
@@ -23,7 +24,6 @@ mod table;
 pub mod split;
 pub mod speculate;
 
-mod graph;
 mod support;
 
 pub use abi::Abis;

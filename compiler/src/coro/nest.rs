@@ -17,11 +17,11 @@
 
 use fermata_runtime::layout::*;
 
-use super::graph::{address_taken, components};
 use super::support::{helper, running_task, slot_bytes};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Type::{I8, I64};
 use crate::ir::*;
+use crate::opt::analysis::{address_taken, components};
 use crate::pipeline::{Options, working_on};
 
 /// A callee with more bytes of variables than this gets a segment of its own, for as long as it runs.
@@ -242,7 +242,7 @@ impl Nester {
                 error
             });
             let own = out.word(Op::Frame, &[]);
-            out.store(frame, FRAME_PARENT, own);
+            out.store_control(frame, FRAME_PARENT, own);
             let resume = out.function.new_block(&[]);
             out.end(Terminator::Suspend(Suspend {
                 kind: SuspendKind::Await,

@@ -8,12 +8,12 @@
 //! await square(v1) normal b1, destroy b2        =>     v2 = call square(v1);  jump b1(v2)
 //! ```
 
-use super::graph::{address_taken, components};
 use super::throws::demote_invoke;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Body, Callee, CoroutineKind, Func, Invoke, Module, Terminator};
-use crate::opt::{analysis::callees, prune};
-use crate::pipeline::Options;
+use crate::opt::analysis::{address_taken, callees, components};
+use crate::opt::prune;
+use crate::pipeline::{Options, working_on};
 
 pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
     if module.functions.values().any(|function| matches!(function.body, Body::Structured(_))) {
@@ -25,6 +25,7 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
             if !module.functions[func].is_flat() {
                 continue;
             }
+            working_on(&module.functions[func].name);
             call_plain_callees(module, func);
             let function = &mut module.functions[func];
             let can_change = !is_address_taken[func] && !component.is_recursive;

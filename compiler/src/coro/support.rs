@@ -18,14 +18,9 @@ pub fn helper(module: &mut Module, role: Role) -> Func {
         _ => unreachable!("no pass writes a call of that"),
     };
     module.with_role(role).unwrap_or_else(|| {
-        let import = Function::new(format!("prelude.{name}"), signature(params, results), Body::Imported);
+        let import = Function::new(format!("prelude.{name}"), Signature::plain(params, results), Body::Imported);
         module.functions.push(Function { role: Some(role), ..import })
     })
-}
-
-/// The signature of a function that does not throw.
-pub fn signature(params: &[Type], results: &[Type]) -> Signature {
-    Signature { params: params.to_vec(), results: results.to_vec(), throws: false }
 }
 
 pub fn running_task(cursor: &mut Cursor) -> Value {

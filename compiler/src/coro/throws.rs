@@ -11,11 +11,11 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::graph::{address_taken, components};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
+use crate::opt::analysis::{address_taken, components};
 use crate::opt::{analysis::callees, prune};
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 
 type Throws = SecondaryMap<Func, bool>;
 
@@ -34,6 +34,7 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
         while component.functions.iter().filter(|&&func| admit(&mut throws, func)).count() > 0 {}
     }
     for (func, function) in &mut module.functions {
+        working_on(&function.name);
         function.signature.throws = throws[func];
         if function.is_flat() {
             drop_error_edges(function, &throws);

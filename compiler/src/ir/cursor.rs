@@ -106,6 +106,11 @@ impl<'f> Cursor<'f> {
         self.inst(&[], Op::Store { offset: offset as i32, class: Memory::Any }, &[address, value]);
     }
 
+    /// Writes to the header of a task, a generator or a frame.
+    pub fn store_control(&mut self, address: Value, offset: i64, value: Value) {
+        self.inst(&[], Op::Store { offset: offset as i32, class: Memory::Control }, &[address, value]);
+    }
+
     /// Loads values from consecutive words.
     pub fn load_words(&mut self, types: &[Type], address: Value, offset: i64) -> Values {
         types.iter().zip((offset..).step_by(8)).map(|(&ty, offset)| self.load(ty, address, offset)).collect()

@@ -19,6 +19,8 @@ pub struct Inst {
 pub enum Op {
     /// The bits of a constant of any type. An `i8` is in `0..=255`.
     Const(i64),
+    /// A value that nothing will look at, so a store of it can be left out.
+    Undefined,
     /// `(a, b)`, both of the result's type.
     Binary(BinaryOp),
     /// `(a)`.
@@ -107,7 +109,11 @@ pub enum Memory {
     Length,
     /// Written once, before anything reads it: a closure's captures, a boxed enum, a string.
     Fixed,
-    /// What the prelude reads and writes by raw address, and frames.
+    /// The worker's own words.
+    Worker,
+    /// What keeps coroutines going: the headers of tasks, generators and frames, and the lines at channels.
+    Control,
+    /// Whatever else the prelude reads and writes by raw address.
     Any,
 }
 
@@ -177,7 +183,7 @@ impl Op {
     pub fn is_pure(&self) -> bool {
         match self {
             Op::Binary(op) => !matches!(op, BinaryOp::Div | BinaryOp::Rem),
-            Op::Const(_) | Op::Unary(_) | Op::Compare(_) | Op::Select => true,
+            Op::Const(_) | Op::Undefined | Op::Unary(_) | Op::Compare(_) | Op::Select => true,
             Op::SlotAddress(_) | Op::DataAddress(_) | Op::FunctionAddress(_) | Op::Frame | Op::FrameSize(_) => true,
             _ => false,
         }

@@ -161,6 +161,13 @@ pub struct Signature {
     pub throws: bool,
 }
 
+impl Signature {
+    /// That of a function that does not throw.
+    pub fn plain(params: &[Type], results: &[Type]) -> Signature {
+        Signature { params: params.to_vec(), results: results.to_vec(), throws: false }
+    }
+}
+
 #[derive(Clone)]
 pub struct Function {
     /// Unique in the module: `map<int, str>`, `worker.resume`. The C name of an imported function.

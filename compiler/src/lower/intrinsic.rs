@@ -108,10 +108,13 @@ fn single_instruction(name: &str) -> Option<Op> {
     let load = |class| Op::Load { offset: 0, class };
     let store = |class| Op::Store { offset: 0, class };
     Some(match name {
+        "undefined" => Op::Undefined,
         "worker" => Op::Worker,
         "stack_pointer" => Op::StackPointer,
         "load" | "load_byte" => load(Memory::Any),
         "store" | "store_byte" => store(Memory::Any),
+        "store_control" | "store_control_byte" => store(Memory::Control),
+        "store_count" => store(Memory::Count),
         "load_count" => load(Memory::Count),
         "load_length" => load(Memory::Length),
         "store_length" => store(Memory::Length),

@@ -84,8 +84,10 @@ impl Builder<'_, '_> {
         let item = self.concrete(round.pattern.ty);
         let site = self.site_with(meta);
         if self.lowerer.as_adt(items.ty).is_none() {
+            // The length cannot change. A coroutine reads it in every round all the same, to keep it out of its frame.
+            let length = self.function.coroutine.is_none().then(|| self.length(items));
             self.count_to(
-                |b| b.length(items),
+                |b| length.unwrap_or_else(|| b.length(items)),
                 |b, index| {
                     let address = b.unchecked_element(items, index, item);
                     let element = b.load(address, 0, item, Memory::Value, Owner::Lasting);

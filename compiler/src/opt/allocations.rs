@@ -13,7 +13,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::analysis::Definitions;
+use super::analysis::{Definition, Definitions};
 use super::prune;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{
@@ -79,7 +79,6 @@ fn survey(function: &Function, module: &Module) -> SecondaryMap<Value, Object> {
     let definitions = Definitions::new(function);
     let mut objects = SecondaryMap::<Value, Object>::new();
     let mut points_into = SecondaryMap::<Value, Option<Value>>::new();
-    let mut is_worker = SecondaryMap::<Value, bool>::new();
     // The only fixed word of the worker that goes into a count is the count for new objects: 1, or -1 if it is atomic.
     let mut is_new_count = SecondaryMap::<Value, bool>::new();
     for data in function.cfg().blocks.values() {
@@ -88,12 +87,9 @@ fn survey(function: &Function, module: &Module) -> SecondaryMap<Value, Object> {
             let start = object.filter(|&object| object == inst.args[0]);
             // How many of the arguments, from the first, are used without escaping.
             let harmless = match (&inst.op, start) {
-                (Op::Worker, _) => {
-                    is_worker[inst.results[0]] = true;
-                    0
-                }
                 (&Op::Load { class, .. }, _) => {
-                    is_new_count[inst.results[0]] = class == Memory::Fixed && is_worker[inst.args[0]];
+                    is_new_count[inst.results[0]] =
+                        class == Memory::Fixed && definitions.get(inst.args[0]) == Definition::Worker;
                     1
                 }
                 (Op::Store { offset: ..8, .. }, Some(object)) => {

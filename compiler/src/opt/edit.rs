@@ -73,6 +73,16 @@ pub fn drop_params(cfg: &mut Cfg, is_dropped: impl Fn(Value) -> bool) {
     }
 }
 
+/// Makes a block with the parameters of `header`, through which `sources` now enter it. The block is left open.
+pub fn add_entrance(function: &mut Function, header: Block, sources: &[Block]) -> Block {
+    let entrance = function.new_block(&function.types_of(&function.cfg().blocks[header].params));
+    for &from in sources {
+        let targets = function.cfg_mut().blocks[from].terminator.targets_mut();
+        targets.iter_mut().filter(|target| target.block == header).for_each(|target| target.block = entrance);
+    }
+    entrance
+}
+
 /// Keeps a coroutine's suspend table right when terminators move to other blocks.
 pub fn move_suspend_points(function: &mut Function, moved: impl Fn(Block) -> Option<Block>) {
     if let Some(table) = function.coroutine.as_mut().and_then(|coroutine| coroutine.table.as_mut()) {

@@ -31,11 +31,16 @@ pub mod thread;
 // The passes that run once.
 pub mod inline;
 pub mod dead_functions;
+pub mod switches;
 pub mod selects;
 pub mod hoist;
 pub mod rotate;
-pub mod tight;
+pub mod strength;
+pub mod unroll;
+pub mod tails;
+pub mod latches;
 pub mod sink;
+pub mod outline;
 
 use rayon::prelude::*;
 

@@ -1,5 +1,5 @@
 //! Moves a loop's test to its bottom, so that a round takes one branch rather than two. A copy of the test guards
-//! the entry.
+//! the entry. Cold paths come back through that copy too, which leaves the hot ones a loop of their own.
 //!
 //! ```text
 //! b0: jump b1                           b0: test;  branch b2, b3
@@ -45,6 +45,7 @@ fn run(function: &mut Function) -> bool {
             && can_copy(data)
             && block_size(data) <= MAX_TEST_SIZE
             && leaves(header)
+            && latches.clone().any(|&latch| !blocks[latch].is_cold)
             && !latches.any(|&latch| leaves(latch))
     };
     let headers: Vec<Block> = loops.headers.iter().copied().filter(is_top_tested).collect();
@@ -56,8 +57,10 @@ fn run(function: &mut Function) -> bool {
     let mut duplicator = Duplicator::new(function, headers.iter().copied());
     for header in headers {
         let guard = duplicator.copy(header);
-        for &from in dominators.predecessors(header).iter().filter(|&&from| !loops.contains(header, from)) {
-            duplicator.redirect(from, header, guard);
+        for &from in dominators.predecessors(header) {
+            if !loops.contains(header, from) || duplicator.block(from).is_cold {
+                duplicator.redirect(from, header, guard);
+            }
         }
     }
     duplicator.finish();

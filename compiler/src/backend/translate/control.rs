@@ -154,7 +154,7 @@ impl<'a> Translator<'a, '_> {
             Callee::Indirect(signature) => {
                 let signature = self.out.cursor.func.import_signature(tail_signature(signature));
                 let call = self.out.ins().call_indirect(signature, args[0], &args[1..]);
-                self.out.results(call)
+                self.out.after_call(call)
             }
         };
         Outcome { error: self.signature(callee).throws.then(|| results.remove(0)), results }

@@ -7,16 +7,33 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
+use cranelift_entity::SecondaryMap;
 use fermata_runtime::layout::COUNT;
 use smallvec::SmallVec;
 
 use super::{Heat, Translator};
 use crate::backend::Target;
 use crate::backend::symbol::{Glue, Runtime, Symbol};
-use crate::ir::{Func, Memory, Type, Value};
+use crate::ir::{Callee, Func, Memory, Module, Op, Terminator, Type, Value};
+use crate::opt::analysis::{callees, components};
 
 // The atomic instruction has no room for an offset.
 const _: () = assert!(COUNT == 0);
+
+/// The functions that lead to no recursion and no indirect call. The runtime sees to it that a drop function has stack
+/// enough, but these need no such help.
+pub fn shallow_functions(module: &Module) -> SecondaryMap<Func, bool> {
+    let mut is_shallow = SecondaryMap::new();
+    for component in components(module, |_, function| callees(function)) {
+        let (func, function) = (component.functions[0], &module.functions[component.functions[0]]);
+        let is_indirect = |callee: &Callee| matches!(callee, Callee::Indirect(_));
+        is_shallow[func] = !component.is_recursive
+            && callees(function).into_iter().all(|callee| is_shallow[callee])
+            && !function.insts().any(|inst| matches!(&inst.op, Op::Call(callee) if is_indirect(callee)))
+            && !function.terminators().filter_map(Terminator::callee).any(is_indirect);
+    }
+    is_shallow
+}
 
 impl Translator<'_, '_> {
     pub(super) fn retain(&mut self, object: clif::Value) {
@@ -55,6 +72,8 @@ impl Translator<'_, '_> {
     fn release_slowly(&mut self, object: clif::Value, drop: Func, keeps_registers: bool) {
         if keeps_registers {
             self.out.call(Symbol::Glue(Glue::PreservingRelease(drop)), &[object]);
+        } else if self.compiler.is_shallow[drop] {
+            self.out.call(Symbol::Glue(Glue::Release(drop)), &[object]);
         } else {
             self.out.call_release(object, drop);
         }

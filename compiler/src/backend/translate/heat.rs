@@ -1,6 +1,6 @@
 //! Guesses how often each block runs, which decides where its code goes and how its slow paths are called.
 
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::ir::{Block, BlockData, Callee, Cfg, Func, Invoke, Module, Op, Terminator};
@@ -94,24 +94,4 @@ fn callees(block: &BlockData) -> impl Iterator<Item = Option<Func>> {
         Callee::Direct(func) => Some(func),
         Callee::Indirect(_) => None,
     })
-}
-
-/// The reachable blocks, each before its successors except along the back edge of a loop.
-pub fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
-    let successors = |block: Block| cfg.blocks[block].terminator.successors();
-    let mut order = Vec::new();
-    let mut seen = EntitySet::new();
-    let mut path = vec![(cfg.entry(), successors(cfg.entry()))];
-    while let Some((block, unvisited)) = path.last_mut() {
-        match unvisited.pop() {
-            Some(next) if seen.insert(next) => path.push((next, successors(next))),
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                path.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
 }

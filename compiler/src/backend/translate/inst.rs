@@ -36,6 +36,7 @@ impl Translator<'_, '_> {
         let ty = self.function.values[inst.results[0]];
         match inst.op {
             Op::Const(bits) => self.out.constant(ty, bits),
+            Op::Undefined => self.out.constant(ty, 0),
             Op::Binary(op) => self.binary(op, ty, args[0], args[1]),
             Op::Unary(op) => self.unary(op, ty, args[0]),
             Op::Compare(condition) => self.compare(condition, self.function.values[inst.args[0]], args[0], args[1]),

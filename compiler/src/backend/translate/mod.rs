@@ -21,7 +21,10 @@ use rustc_hash::FxHashSet;
 
 use super::builder::{Builder, Values, machine_type};
 use super::code::Compiler;
-use crate::ir::{Block, Func, Function, Inst, Memory, Op, Site, Slot, Value};
+use crate::ir::text::Word;
+use crate::ir::{Block, Func, Function, Memory, Op, Site, Slot, Value};
+use crate::opt::analysis::reverse_postorder;
+pub use counts::shallow_functions;
 use heat::Heat;
 
 /// The stack slots that a debugger may look at.
@@ -35,7 +38,7 @@ pub struct Slots {
 pub fn translate(compiler: &Compiler, func: Func, out: &mut Builder, params: &[clif::Value]) -> Slots {
     let function = &compiler.module.functions[func];
     let cfg = function.cfg();
-    let order = heat::reverse_postorder(cfg);
+    let order = reverse_postorder(cfg);
     let mut translator = Translator {
         compiler,
         function,
@@ -44,7 +47,7 @@ pub fn translate(compiler: &Compiler, func: Func, out: &mut Builder, params: &[c
         block: cfg.entry(),
         blocks: SecondaryMap::new(),
         values: SecondaryMap::new(),
-        retained: insts(function).filter(|inst| inst.op == Op::Retain).map(|inst| inst.args[0]).collect(),
+        retained: function.insts().filter(|inst| inst.op == Op::Retain).map(|inst| inst.args[0]).collect(),
         workers: EntitySet::new(),
         slots: Slots::default(),
         scratch: None,
@@ -118,7 +121,6 @@ impl Translator<'_, '_> {
     }
 
     fn value(&mut self, value: Value) -> clif::Value {
-        // Read afresh at each use, the worker never takes up a second register.
         if self.workers.contains(value) {
             return self.out.worker();
         }
@@ -145,27 +147,18 @@ impl Translator<'_, '_> {
     }
 
     fn flags(&mut self, class: Memory) -> MemFlagsData {
-        let description = match class {
-            _ if !self.has_alias_regions => return MemFlagsData::trusted(),
-            Memory::Any => return MemFlagsData::trusted(),
-            Memory::Value => "value",
-            Memory::Count => "count",
-            Memory::Length => "length",
-            Memory::Fixed => "fixed",
-        };
-        let region = clif::AliasRegionData { user_id: class as u32, description: description.into() };
+        if !self.has_alias_regions || class == Memory::Any {
+            return MemFlagsData::trusted();
+        }
+        let region = clif::AliasRegionData { user_id: class as u32, description: class.word().into() };
         MemFlagsData::trusted().with_alias_region(Some(self.out.cursor.func.dfg.alias_regions.insert(region)))
     }
-}
-
-fn insts(function: &Function) -> impl Iterator<Item = &Inst> {
-    function.cfg().blocks.values().flat_map(|block| &block.insts)
 }
 
 /// To Cranelift a store without a region may change anything, but a load without one misses the stores that have one.
 /// So memory classes can be regions only in a function with no load of class `Any`.
 fn reads_raw_memory(function: &Function) -> bool {
-    insts(function).any(|inst| matches!(inst.op, Op::Load { class: Memory::Any, .. } | Op::Reload(_) | Op::Copy(_)))
+    function.insts().any(|inst| matches!(inst.op, Op::Load { class: Memory::Any, .. } | Op::Reload(_) | Op::Copy(_)))
 }
 
 /// The site that [`Translator::set_site`] gave to an instruction.

@@ -20,7 +20,7 @@ use super::table;
 use crate::diagnostic::Diagnostic;
 pub use crate::ir::{CoroutineKind, HeaderField};
 use crate::ir::{Func, Module};
-use crate::pipeline::Options;
+use crate::pipeline::{Options, working_on};
 use async_::Async;
 use retcon::Retcon;
 use retcon_once::RetconOnce;
@@ -83,6 +83,10 @@ impl Abis {
         self.all.iter().map(|abi| abi.name()).collect()
     }
 
+    pub(crate) fn named(&self, name: &str) -> Option<&dyn Abi> {
+        self.find(|abi| abi.name() == name)
+    }
+
     fn find(&self, is_wanted: impl Fn(&dyn Abi) -> bool) -> Option<&dyn Abi> {
         self.all.iter().map(|abi| &**abi).find(|&abi| is_wanted(abi))
     }
@@ -97,7 +101,7 @@ impl Abis {
     pub(super) fn of(&self, module: &Module, func: Func) -> Result<&dyn Abi, Diagnostic> {
         let coroutine = module.functions[func].coroutine.as_ref().expect("only a coroutine has an ABI");
         let name = coroutine.abi.as_deref().unwrap_or_else(|| self.choose(None, coroutine.kind));
-        let abi = self.find(|abi| abi.name() == name).ok_or_else(|| {
+        let abi = self.named(name).ok_or_else(|| {
             let error = table::problem(module, func, &format!("asks for the unknown ABI `{name}`"));
             error.help(format!("the ABIs are {}", self.names().join(", ")))
         })?;
@@ -115,6 +119,7 @@ impl Abis {
 pub(crate) fn pass(module: &mut Module, options: &Options) -> Result<(), Diagnostic> {
     for func in module.functions.keys() {
         let function = &mut module.functions[func];
+        working_on(&function.name);
         let is_flat = function.is_flat();
         let Some(coroutine) = function.coroutine.as_mut().filter(|_| is_flat) else { continue };
         coroutine.abi.get_or_insert_with(|| options.abis.choose(options.abi.as_deref(), coroutine.kind).to_string());

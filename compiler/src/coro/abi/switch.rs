@@ -116,7 +116,7 @@ impl Machine {
                 piece.out.store_words(frame, RESUME, &code);
             }
             let index = piece.out.constant(self.index.ty, point as i64);
-            piece.out.store(frame, self.index.offset, index);
+            piece.out.store_control(frame, self.index.offset, index);
         } else if !piece.is_ramp {
             let null = piece.out.int(0);
             piece.out.store(frame, RESUME, null);

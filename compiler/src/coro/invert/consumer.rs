@@ -9,8 +9,7 @@ use fermata_runtime::layout::{NEXT_ENDED, NEXT_YIELDED};
 use indexmap::IndexSet;
 
 use crate::coro::crossing::{Crossing, pointees};
-use crate::coro::fuse::{Action, Use};
-use crate::coro::support::signature;
+use crate::coro::handles::{Action, Use};
 use crate::ir::Type::{I8, I64};
 use crate::ir::*;
 use crate::opt::{prune, ssa};
@@ -142,7 +141,7 @@ impl Loop {
     pub fn outline(&self, module: &mut Module, user: Func) -> Consumer {
         let words = vec![I64; self.user.cfg().blocks[self.next.normal].params.len() - 1];
         let name = format!("{}.round{}", module.functions[user].name, module.functions.len());
-        let signature = signature(&[&[I64][..], &words].concat(), &[I8]);
+        let signature = Signature::plain(&[&[I64][..], &words].concat(), &[I8]);
         let mut round =
             Function { name, coroutine: None, role: None, export: None, inlining: Inlining::Auto, ..self.user.clone() };
         let slots = ssa::demote(&mut round, &[&self.carried[..], &self.fixed].concat());

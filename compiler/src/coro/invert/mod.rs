@@ -15,7 +15,7 @@
 mod consumer;
 mod producer;
 
-use super::fuse::local_generators;
+use super::handles::local_generators;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Func, Module, Op};
 use crate::opt::{self, prune};

@@ -7,7 +7,7 @@ use fermata_runtime::layout::NEXT_YIELDED;
 use indexmap::IndexSet;
 
 use super::consumer::Consumer;
-use crate::coro::fuse::{Action, local_generators};
+use crate::coro::handles::{Action, local_generators};
 use crate::coro::support::{code_size, helper};
 use crate::ir::Type::{I8, I64};
 use crate::ir::*;

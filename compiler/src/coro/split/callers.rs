@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::protocol::ramp_results;
 use crate::coro::elide::header_bytes;
-use crate::coro::support::{helper, signature};
+use crate::coro::support::helper;
 use crate::coro::table;
 use crate::ir::Type::I64;
 use crate::ir::*;
@@ -38,7 +38,7 @@ pub(super) fn rewrite(module: &mut Module) {
                     Op::Start(Callee::Indirect(callee)) => {
                         let [params, results] =
                             [&callee.params, &callee.results].map(|types| [&[I64][..], types].concat());
-                        inst.op = Op::Call(Callee::Indirect(Box::new(signature(&params, &results))));
+                        inst.op = Op::Call(Callee::Indirect(Box::new(Signature::plain(&params, &results))));
                     }
                     Op::Start(callee) => inst.op = Op::Call(callee),
                     Op::Spawn { root, allocate, queue } => {
@@ -76,7 +76,7 @@ fn constructor(module: &mut Module, generator: Func, home: Home) -> Func {
     let is_once = coroutine.kind == CoroutineKind::Once;
     let (suffix, address): (_, &[Type]) = if home == Home::Heap { ("new", &[]) } else { ("place", &[I64]) };
     let results = [&[I64][..], if is_once { &started[..] } else { &[] }].concat();
-    let signature = signature(&[address, &original.signature.params].concat(), &results);
+    let signature = Signature::plain(&[address, &original.signature.params].concat(), &results);
     let mut function = Function::empty(format!("{}.{suffix}", original.name), signature);
 
     let mut out = Cursor::at_entry(&mut function);

@@ -20,7 +20,7 @@ mod words;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
-use super::support::{code_size, signature};
+use super::support::code_size;
 use super::table;
 use crate::diagnostic::Diagnostic;
 use crate::ir::Type::I64;
@@ -116,7 +116,7 @@ impl<'m> Split<'m> {
     /// Declares a C function that takes that many words and gives nothing.
     pub fn import(&mut self, name: &str, words: usize) -> Func {
         let known = self.module.functions.iter().find(|(_, function)| function.name == name).map(|(func, _)| func);
-        let import = Function::new(name.to_string(), signature(&vec![I64; words], &[]), Body::Imported);
+        let import = Function::new(name.to_string(), Signature::plain(&vec![I64; words], &[]), Body::Imported);
         known.unwrap_or_else(|| self.module.functions.push(import))
     }
 
@@ -128,7 +128,7 @@ impl<'m> Split<'m> {
     /// Adds a function named after the coroutine, to be written later. It takes the frame first.
     pub(crate) fn declare(&mut self, suffix: &str, params: &[Type], results: &[Type]) -> Func {
         let ramp = &self.module.functions[self.func];
-        let piece = Function::empty(format!("{}.{suffix}", ramp.name), signature(params, results));
+        let piece = Function::empty(format!("{}.{suffix}", ramp.name), Signature::plain(params, results));
         let func = self.module.functions.push(Function { site: ramp.site, ..piece });
         self.table.pieces.push(func);
         func
@@ -138,10 +138,11 @@ impl<'m> Split<'m> {
     pub(crate) fn continuation_signature(&self) -> Signature {
         let coroutine = self.coroutine();
         match coroutine.kind {
-            CoroutineKind::Generator | CoroutineKind::Once => {
-                signature(&[&[I64, I64][..], &coroutine.receives].concat(), &[&[I64][..], &coroutine.yields].concat())
-            }
-            _ => signature(&[I64, I64], &[]),
+            CoroutineKind::Generator | CoroutineKind::Once => Signature::plain(
+                &[&[I64, I64][..], &coroutine.receives].concat(),
+                &[&[I64][..], &coroutine.yields].concat(),
+            ),
+            _ => Signature::plain(&[I64, I64], &[]),
         }
     }
 

@@ -9,7 +9,7 @@
 use fermata_runtime::layout::*;
 
 use super::piece::{Exit, Piece, Way};
-use crate::coro::support::{helper, running_task, signature};
+use crate::coro::support::{helper, running_task};
 use crate::ir::Type::I64;
 use crate::ir::*;
 
@@ -28,7 +28,7 @@ impl Scheduler {
     pub fn new(module: &mut Module, traces: bool) -> Scheduler {
         let (switch_task, finish_task) = (helper(module, Role::SwitchTask), helper(module, Role::FinishTask));
         let mut define = |name: &str, write: &dyn Fn(&mut Cursor, Value)| {
-            let mut function = Function::empty(name.to_string(), signature(&[I64], &[]));
+            let mut function = Function::empty(name.to_string(), Signature::plain(&[I64], &[]));
             let mut out = Cursor::at_entry(&mut function);
             let param = out.params()[0];
             write(&mut out, param);
@@ -44,7 +44,7 @@ impl Scheduler {
             run_next(out, switch_task, &[]);
         });
         let abandon_task = define("task.abandoned", &|out, signal| run_next(out, finish_task, &[signal]));
-        let trace = Function::new("fm_trace".to_string(), signature(&[I64; 5], &[]), Body::Imported);
+        let trace = Function::new("fm_trace".to_string(), Signature::plain(&[I64; 5], &[]), Body::Imported);
         Scheduler {
             switch_task,
             finish_task,
@@ -59,7 +59,7 @@ impl Scheduler {
 fn transfer(out: &mut Cursor, frame: Value, signal: Value) {
     let code = out.load(I64, frame, 0);
     out.end(Terminator::TailCall(
-        Callee::Indirect(Box::new(signature(&[I64, I64], &[]))),
+        Callee::Indirect(Box::new(Signature::plain(&[I64, I64], &[]))),
         [code, frame, signal][..].into(),
     ));
 }
@@ -72,7 +72,7 @@ fn run_next(out: &mut Cursor, picker: Func, args: &[Value]) {
 
 fn make_innermost(out: &mut Cursor, frame: Value) {
     let task = running_task(out);
-    out.store(task, TASK_FRAME, frame);
+    out.store_control(task, TASK_FRAME, frame);
 }
 
 fn leave_results(out: &mut Cursor, offset: i64, values: &[Value]) {
@@ -90,7 +90,7 @@ pub(super) fn ramp_results(results: &[Type], coroutine: &Coroutine) -> Vec<Type>
 }
 
 pub(super) fn ramp_signature(original: &Signature, coroutine: &Coroutine) -> Signature {
-    signature(&[&[I64][..], &original.params].concat(), &ramp_results(&original.results, coroutine))
+    Signature::plain(&[&[I64][..], &original.params].concat(), &ramp_results(&original.results, coroutine))
 }
 
 impl Piece<'_> {
@@ -121,7 +121,7 @@ impl Piece<'_> {
                 self.out.end(Terminator::TailCall(Callee::Direct(self.original.scheduler.after_suspension), args));
             }
             Way::Suspend { kind: SuspendKind::Enter, args, .. } => {
-                self.out.store(args[0], FRAME_PARENT, self.frame);
+                self.out.store_control(args[0], FRAME_PARENT, self.frame);
                 self.continue_at(args[0], args[1]);
             }
             Way::Suspend { kind: SuspendKind::Bounce, .. } => {
@@ -140,8 +140,9 @@ impl Piece<'_> {
     }
 
     fn park(&mut self) {
-        make_innermost(&mut self.out, self.frame);
+        // Any other piece was entered because its frame is the innermost.
         if self.is_ramp {
+            make_innermost(&mut self.out, self.frame);
             let status = self.out.int(RAMP_PARKED);
             return self.give_padded(status, &[]);
         }

@@ -38,7 +38,7 @@ impl Piece<'_> {
     }
 
     pub fn store(&mut self, offset: u32, value: Value) {
-        self.out.store(self.frame, offset.into(), value);
+        self.out.store_control(self.frame, offset.into(), value);
     }
 
     /// Calls a function from [`Split::import`](super::Split::import).

@@ -32,7 +32,7 @@ words! {
         Extend "extend" Truncate "truncate" IntToFloat "int_to_float" FloatToInt "float_to_int" Bitcast "bitcast"
     }
     Condition { Eq "eq" Ne "ne" Lt "lt" Le "le" Gt "gt" Ge "ge" Below "below" AboveOrEqual "above_or_equal" }
-    Memory { Value "value" Count "count" Length "length" Fixed "fixed" Any "any" }
+    Memory { Value "value" Count "count" Length "length" Fixed "fixed" Worker "worker" Control "control" Any "any" }
     CoroutineKind { Async "async" Task "task" Generator "gen" Stream "stream" Once "once" }
     SuspendKind {
         Start "start" Park "park" Yield "yield" Delegate "delegate" Enter "enter" Bounce "bounce" Await "await"

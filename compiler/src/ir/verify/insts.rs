@@ -40,7 +40,7 @@ impl<'a> Verifier<'a> {
             Op::SlotStart(slot) => has(&[], &[]).and(require(self.function.slots.is_valid(slot), "no such slot")),
             Op::DataAddress(data) => has(&[], &[I64]).and(require(self.module.data.is_valid(data), "no such constant")),
             Op::FunctionAddress(func) => self.lookup(func).and(has(&[], &[I64])),
-            Op::Worker | Op::StackPointer => has(&[], &[I64]),
+            Op::Undefined | Op::Worker | Op::StackPointer => has(&[], &[I64]),
             Op::Load { .. } | Op::Reload(_) => has(&[I64], &[result]),
             Op::Store { .. } | Op::Spill(_) => has(&[I64, last], &[]),
             Op::Copy(_) => has(&[I64, I64], &[]),

@@ -13,10 +13,12 @@ pub enum Definition {
     #[default]
     Opaque,
     Const(i64),
+    Undefined,
     SlotAddress(Slot),
     DataAddress(Data),
     FunctionAddress(Func),
     Frame,
+    Worker,
     Binary(BinaryOp, Value, Value),
     Unary(UnaryOp, Value),
     Compare(Condition, Value, Value),
@@ -34,6 +36,8 @@ impl Definition {
             Op::DataAddress(data) => Definition::DataAddress(data),
             Op::FunctionAddress(func) => Definition::FunctionAddress(func),
             Op::Frame => Definition::Frame,
+            Op::Worker => Definition::Worker,
+            Op::Undefined => Definition::Undefined,
             Op::Binary(op) => Definition::Binary(op, args[0], args[1]),
             Op::Unary(op) => Definition::Unary(op, args[0]),
             Op::Compare(condition) => Definition::Compare(condition, args[0], args[1]),
@@ -52,6 +56,7 @@ impl Definition {
             Definition::DataAddress(data) => Some(Op::DataAddress(data)),
             Definition::FunctionAddress(func) => Some(Op::FunctionAddress(func)),
             Definition::Frame => Some(Op::Frame),
+            Definition::Undefined => Some(Op::Undefined),
             _ => None,
         }
     }

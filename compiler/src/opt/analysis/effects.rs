@@ -17,7 +17,8 @@ impl Changes {
     pub fn of_op(op: &Op) -> Changes {
         let only = |class: Memory| Changes(1 << class as u8);
         match *op {
-            Op::Store { class: Memory::Any, .. } | Op::Spill(_) => Changes::CALL,
+            Op::Store { class: Memory::Any, .. } => Changes::CALL,
+            Op::Spill(_) => only(Memory::Any),
             Op::Store { class: Memory::Fixed, .. } => only(Memory::Fixed),
             Op::Store { class, .. } => only(class) | only(Memory::Any),
             Op::Copy(_) => only(Memory::Value) | only(Memory::Any),

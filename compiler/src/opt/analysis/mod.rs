@@ -1,6 +1,7 @@
 //! Questions about a function that several passes ask. Nothing here changes the IR, and nothing recurses, since a
 //! function may have tens of thousands of blocks.
 
+mod components;
 mod definitions;
 mod dominators;
 mod effects;
@@ -9,6 +10,7 @@ mod loops;
 
 use cranelift_entity::SecondaryMap;
 
+pub use components::{address_taken, components};
 pub(super) use definitions::{Definition, Definitions, FUNCTION_ADDRESS_BITS};
 pub use dominators::Dominators;
 pub(super) use dominators::immediate_dominators;
@@ -16,7 +18,7 @@ pub(super) use effects::Changes;
 pub(super) use lists::Lists;
 pub use loops::Loops;
 
-use crate::ir::{Block, BlockData, Body, Callee, Cfg, Func, Function, Inst, Op, Region, Stmt, Terminator, Value};
+use crate::ir::{Block, BlockData, Body, Callee, Cfg, Func, Function, Inst, Op, Stmt, Terminator, Value};
 
 /// The reachable blocks, each before its successors except along the back edges of loops.
 pub fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
@@ -75,14 +77,11 @@ pub(super) fn for_each_mention(function: &Function, mut visit: impl FnMut(Func))
             }
         }
         Body::Structured(structured) => {
-            let mut regions: Vec<&Region> = structured.regions().into();
-            while let Some(region) = regions.pop() {
-                for stmt in region {
-                    match stmt {
-                        Stmt::Inst(inst) => inst.op.functions().into_iter().for_each(&mut visit),
-                        Stmt::Call { callee: Callee::Direct(func), .. } => visit(*func),
-                        _ => regions.extend(stmt.regions()),
-                    }
+            for stmt in structured.stmts() {
+                match stmt {
+                    Stmt::Inst(inst) => inst.op.functions().into_iter().for_each(&mut visit),
+                    Stmt::Call { callee: Callee::Direct(func), .. } => visit(*func),
+                    _ => {}
                 }
             }
         }

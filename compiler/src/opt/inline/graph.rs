@@ -1,11 +1,10 @@
 //! The call graph, in the order that inlining wants it: callees first.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
+use cranelift_entity::SecondaryMap;
 
 use super::direct_calls;
 use crate::ir::{Func, Module};
+use crate::opt::analysis::components;
 
 pub struct CallGraph {
     /// The functions of one level call only those of earlier levels, and those of their own cycle.
@@ -16,28 +15,21 @@ pub struct CallGraph {
 
 impl CallGraph {
     pub fn new(module: &Module) -> CallGraph {
-        let mut graph = DiGraph::<(), ()>::new();
-        for _ in module.functions.keys() {
-            graph.add_node(());
-        }
-        let is_node = |func: Func| module.functions[func].is_flat();
-        for func in module.functions.keys().filter(|&func| is_node(func)) {
-            for call in direct_calls(&module.functions[func]).into_iter().filter(|call| is_node(call.callee)) {
-                graph.add_edge(NodeIndex::new(func.index()), NodeIndex::new(call.callee.index()), ());
-            }
+        let mut callees = SecondaryMap::<Func, Vec<Func>>::new();
+        for (func, function) in module.functions.iter().filter(|(_, function)| function.is_flat()) {
+            callees[func] = direct_calls(function).into_iter().map(|call| call.callee).collect();
         }
 
         let mut found = CallGraph { levels: Vec::new(), cycles: SecondaryMap::new() };
-        let mut heights = vec![0; graph.node_count()];
-        for (number, component) in kosaraju_scc(&graph).into_iter().enumerate() {
-            let callees = || component.iter().flat_map(|&node| graph.neighbors(node));
-            let level = callees().map(|callee| heights[callee.index()]).max().unwrap_or(0);
-            let is_cycle = component.len() > 1 || callees().any(|callee| callee == component[0]);
+        let mut heights = SecondaryMap::<Func, usize>::new();
+        for (number, component) in components(module, |func, _| callees[func].clone()).into_iter().enumerate() {
+            let below = component.functions.iter().flat_map(|&func| &callees[func]);
+            let level = below.map(|&callee| heights[callee]).max().unwrap_or(0);
             found.levels.resize_with(found.levels.len().max(level + 1), Vec::new);
-            for func in component.iter().map(|node| Func::new(node.index())).filter(|&func| is_node(func)) {
-                heights[func.index()] = level + 1;
+            for func in component.functions.into_iter().filter(|&func| module.functions[func].is_flat()) {
+                heights[func] = level + 1;
                 found.levels[level].push(func);
-                found.cycles[func] = is_cycle.then_some(number);
+                found.cycles[func] = component.is_recursive.then_some(number);
             }
         }
         found

@@ -226,6 +226,7 @@ impl Inliner<'_> {
         let data = &caller.cfg().blocks[call.block];
         let args = call.index.map_or_else(|| data.terminator.uses(), |index| data.insts[index].args.clone());
         let args = || args.iter().map(|&arg| definitions.get(arg));
+        let allocates = |func: Func| self.module.functions[func].role == Some(Role::Allocate);
         Circumstances {
             is_cold: data.is_cold || caller.is_cold,
             is_in_loop: loops.innermost(call.block).is_some(),
@@ -235,7 +236,7 @@ impl Inliner<'_> {
                 && caller.coroutine.as_ref().is_some_and(|coroutine| coroutine.kind == CoroutineKind::Task),
             is_in_recursion: self.cycles[func].is_some(),
             constant_arguments: args().filter(|arg| matches!(arg, Definition::Const(_))).count(),
-            has_allocation_argument: args().any(|arg| matches!(arg, Definition::ResultOf(func) if self.module.functions[func].role == Some(Role::Allocate))),
+            has_allocation_argument: args().any(|arg| matches!(arg, Definition::ResultOf(func) if allocates(func))),
             has_function_argument: args().any(|arg| matches!(arg, Definition::FunctionAddress(_))),
         }
     }

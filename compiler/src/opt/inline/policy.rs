@@ -99,7 +99,9 @@ pub fn is_allowed(
         None => true,
         Some(role) => phase == Phase::AfterSplit && role != Role::Start,
     };
-    fits_call && fits_phase && callee.inlining != Inlining::Never && !callee.is_cold && !summary.needs_own_frame
+    let is_willing =
+        if callee.is_cold { callee.inlining == Inlining::Always } else { callee.inlining != Inlining::Never };
+    fits_call && fits_phase && is_willing && !summary.needs_own_frame
 }
 
 pub fn is_worthwhile(

@@ -20,7 +20,9 @@ use super::analysis::{Changes, Definition, Dominators};
 use super::edit::Replacements;
 use super::{fold, prune};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, Callee, Function, Inst, Memory, Module, Op, Role, Terminator, Type, UnaryOp, Value};
+use crate::ir::{
+    BinaryOp, Block, Callee, Condition, Function, Inst, Memory, Module, Op, Role, Terminator, Type, UnaryOp, Value,
+};
 use crate::pipeline::Options;
 
 pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
@@ -133,8 +135,16 @@ impl Numberer<'_> {
         inst.results.iter().for_each(|&result| self.born[result] = self.history.suspension());
         match inst.op {
             Op::Load { offset, class } => return self.load(inst, offset, class),
-            Op::Store { offset, .. } => {
+            Op::Spill(offset) => {
+                let place = self.place(inst.args[0], offset as i32, inst.args[1]);
+                self.history.change(Changes::of_op(&inst.op), Some(place));
+            }
+            Op::Store { offset, class } => {
                 let place = self.place(inst.args[0], offset, inst.args[1]);
+                // A variable's bytes may have been another's in between, but a header's are its own.
+                if class == Memory::Control && self.holds(place, inst.args[1]) {
+                    return false;
+                }
                 let version = self.history.change(Changes::of_op(&inst.op), Some(place));
                 self.table.insert(Key::Contents(version, place), (inst.args[1], self.block));
             }
@@ -207,6 +217,15 @@ impl Numberer<'_> {
         self.unify(result, earlier)
     }
 
+    /// Whether `value` is known to be in `place` already.
+    fn holds(&self, place: Place, value: Value) -> bool {
+        let mut versions = self.history.versions_with_same(place, Memory::Any, self.facts.definitions());
+        versions.find_map(|version| self.find(&Key::Contents(version, place))).is_some_and(|contents| {
+            let are_integers = [contents, value].iter().all(|&value| self.function.values[value] == Type::I64);
+            are_integers && self.facts.decide(Condition::Eq, self.leader(contents), self.leader(value)) == Some(true)
+        })
+    }
+
     fn settle(&mut self, inst: &mut Inst, op: Op) {
         inst.op = op;
         inst.args.clear();
@@ -250,6 +269,10 @@ impl Numberer<'_> {
     }
 
     fn place(&self, address: Value, offset: i32, contents: Value) -> Place {
-        Place { base: self.leader(address), offset, size: self.function.values[contents].bytes() }
+        let (address, size) = (self.leader(address), self.function.values[contents].bytes());
+        let sum = self.facts.definitions().with_constant(BinaryOp::Add, address);
+        let parts = sum.and_then(|(base, more)| Some((base, offset.checked_add(i32::try_from(more).ok()?)?)));
+        let (base, offset) = parts.unwrap_or((address, offset));
+        Place { base, offset, size }
     }
 }

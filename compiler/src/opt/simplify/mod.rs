@@ -16,8 +16,8 @@ use super::edit::Replacements;
 use super::{cold, fold, merge, params, prune};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{
-    BinaryOp, Body, Callee, Condition, CoroutineKind, Data, Function, Inst, Module, Op, Role, Site, Target, Terminator,
-    Type, UnaryOp, Value, Values,
+    BinaryOp, Body, Callee, Condition, CoroutineKind, Data, Function, Inst, Memory, Module, Op, Role, Site, Target,
+    Terminator, Type, UnaryOp, Value, Values,
 };
 use crate::pipeline::Options;
 
@@ -84,15 +84,18 @@ impl Simplifier<'_> {
             &mut Op::Unary(op) => self.simpler_unary(op, self.function.values[inst.results[0]], inst.args[0]),
             &mut Op::Compare(condition) => self.simpler_compare(condition, inst.args[0], inst.args[1]),
             Op::Select => self.simpler_select(inst.args[0], inst.args[1], inst.args[2]),
-            Op::Load { offset, .. } => {
+            Op::Load { offset, class } => {
                 self.absorb_offset(&mut inst.args[0], offset);
+                self.narrow_class(inst.args[0], class);
                 match self.definitions.get(inst.args[0]) {
                     Definition::DataAddress(data) => self.read(data, *offset, self.function.values[inst.results[0]]),
                     _ => None,
                 }
             }
-            Op::Store { offset, .. } => {
+            Op::Store { .. } if self.definitions.get(inst.args[1]) == Definition::Undefined => return,
+            Op::Store { offset, class } => {
                 self.absorb_offset(&mut inst.args[0], offset);
+                self.narrow_class(inst.args[0], class);
                 None
             }
             Op::Copy(size) if *size == 0 || inst.args[0] == inst.args[1] => return,
@@ -114,6 +117,13 @@ impl Simplifier<'_> {
 
     fn is_uncounted(&self, object: Value) -> bool {
         matches!(self.definitions.get(object), Definition::DataAddress(_) | Definition::Const(0))
+    }
+
+    /// Nothing else lies inside the worker, so stores through other addresses leave its words alone.
+    fn narrow_class(&self, address: Value, class: &mut Memory) {
+        if *class != Memory::Fixed && self.definitions.get(address) == Definition::Worker {
+            *class = Memory::Worker;
+        }
     }
 
     /// Moves the constant part of an address into the instruction's offset.

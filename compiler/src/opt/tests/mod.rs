@@ -24,9 +24,13 @@ const PASSES: &[Pass] = &[
     ("thread", opt::thread::pass),
     ("tidy", opt::tidy::pass),
     ("inline", opt::inline::pass),
+    ("switches", opt::switches::pass),
     ("selects", opt::selects::pass),
     ("hoist", opt::hoist::pass),
     ("rotate", opt::rotate::pass),
+    ("strength", opt::strength::pass),
+    ("unroll", opt::unroll::pass),
+    ("latches", opt::latches::pass),
     ("sink", opt::sink::pass),
 ];
 

@@ -80,6 +80,7 @@ impl<'a> Parser<'a> {
     fn plain_operation(&mut self) -> Option<Op> {
         let cursor = &mut self.cursor;
         let others = [
+            ("undefined", Op::Undefined),
             ("select", Op::Select),
             ("black_box", Op::BlackBox),
             ("worker", Op::Worker),

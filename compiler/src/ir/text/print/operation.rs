@@ -84,6 +84,7 @@ impl FunctionPrinter<'_, '_> {
                 let results = list(inst.results.iter().map(|&result| self.definition(result, Some(Type::I8))));
                 return format!("{results} = {}", self.with_operands(condition.word(), args));
             }
+            Op::Undefined => self.with_operands("undefined", args),
             Op::Select => self.with_operands("select", args),
             Op::BlackBox => self.with_operands("black_box", args),
             Op::SlotAddress(slot) => format!("address {slot}"),
