@@ -4,7 +4,9 @@ use super::load::ModuleId;
 use super::needs::Need;
 use super::signatures::Signature;
 use super::{Checker, error};
+use crate::coro::Abis;
 use crate::hir::{Attributes, FnId, Literal, Meta};
+use crate::ir::CoroutineKind;
 use crate::syntax::ast::{self, Attribute, FunctionKind, ItemKind, Linkage, Name};
 
 impl<'a> Checker<'a> {
@@ -50,7 +52,10 @@ impl<'a> Checker<'a> {
                 ("noinline", _) => {
                     self.report(error("`noinline` takes no arguments", attribute.span, "write `#[noinline]`"))
                 }
-                ("abi", _) if syntax.kind != FunctionKind::Plain => all.abi = self.abi(attribute, syntax),
+                ("abi", _) => match self.program.functions[function].kind.coroutine() {
+                    Some(kind) => all.abi = self.abi(attribute, syntax.kind, kind),
+                    None => self.report_misplaced(attribute),
+                },
                 ("inline", true) => all.inline = true,
                 ("cold", true) => all.cold = true,
                 ("diverges", true) => all.diverges = true,
@@ -73,24 +78,20 @@ impl<'a> Checker<'a> {
         all
     }
 
-    /// A name that is not built in passes, since a user of the library can register more.
-    fn abi(&mut self, attribute: &Attribute, function: &ast::Function) -> Option<String> {
+    /// A name that is not built in passes, since a user of the library can register more. The `abi` pass checks those.
+    fn abi(&mut self, attribute: &Attribute, written: FunctionKind, kind: CoroutineKind) -> Option<String> {
         let [(name, None)] = &attribute.args[..] else {
             self.report(error("`abi` takes one name", attribute.span, "as in `#[abi(switch)]`"));
             return None;
         };
-        let (fits, what) = match name.text.as_str() {
-            "switch" => (true, ""),
-            "async" => {
-                (matches!(function.kind, FunctionKind::Async | FunctionKind::Stream), "async functions and streams")
-            }
-            "retcon" => (function.kind == FunctionKind::Gen, "a `gen fn`"),
-            "retcon_once" => (function.kind == FunctionKind::Once, "a `once fn`"),
-            _ => (true, ""),
-        };
-        if !fits {
-            let title = format!("the `{}` ABI does not fit this `{}`", name.text, function.kind.keywords());
-            self.report(error(title, name.span, format!("it fits {what}")).help("`switch` fits every coroutine"));
+        let abis = Abis::default();
+        if abis.named(&name.text).is_some_and(|abi| !abi.fits(kind)) {
+            let fits = |other: &&str| abis.named(other).is_some_and(|abi| abi.fits(kind));
+            let fitting: Vec<String> =
+                abis.names().into_iter().filter(fits).map(|other| format!("`{other}`")).collect();
+            let title = format!("the `{}` ABI does not fit this `{}`", name.text, written.keywords());
+            let misfit = error(title, name.span, "it is for another kind of coroutine");
+            self.report(misfit.help(format!("choose {}", fitting.join(" or "))));
         }
         Some(name.text.clone())
     }

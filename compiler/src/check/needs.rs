@@ -140,7 +140,7 @@ impl Checker<'_> {
                 (TyKind::Int | TyKind::Float | TyKind::Byte, _) => {}
                 (TyKind::Tuple(parts), _) => stack.extend(parts),
                 (_, Need::Order) => return Err(part),
-                (TyKind::Bool | TyKind::Unknown(_), _) | (TyKind::Fn(_), Need::Send) => {}
+                (TyKind::Bool | TyKind::Nothing | TyKind::Unknown(_), _) | (TyKind::Fn(_), Need::Send) => {}
                 (TyKind::Fn(_), _) => return Err(part),
                 (TyKind::Param(position), _) => positions.push(*position),
                 (TyKind::Array(element) | TyKind::FixedArray(element, _), _) => stack.push(*element),

@@ -131,19 +131,14 @@ impl<'a> Checker<'a> {
         let yields = clause(&syntax.yields, "yields", is_generator, "write `gen` before `fn`");
         let receives =
             clause(&syntax.receives, "receives", syntax.kind == FunctionKind::Gen, "only a `gen fn` receives");
-        if let (Some(Ty::UNIT), Some(written)) = (receives, &syntax.receives) {
-            self.report(
-                error("a generator cannot receive `()`", written.span, "nothing to send")
-                    .help("leave out `receives ()`"),
-            );
-        }
         let (result, yields) = (result.unwrap_or(Ty::UNIT), yields.unwrap_or(Ty::UNIT));
         match syntax.kind {
             FunctionKind::Plain => (FnKind::Plain, result),
             FunctionKind::Async => (FnKind::Async, result),
-            FunctionKind::Gen => {
-                (FnKind::Gen { yields, receives }, self.library_type("Gen", vec![yields, receives.unwrap_or(Ty::UNIT)]))
-            }
+            FunctionKind::Gen => (
+                FnKind::Gen { yields, receives },
+                self.library_type("Gen", vec![yields, receives.unwrap_or(Ty::NOTHING)]),
+            ),
             FunctionKind::Stream => (FnKind::Stream { yields }, self.library_type("Stream", vec![yields])),
             FunctionKind::Once => (FnKind::Once { yields }, yields),
         }

@@ -60,7 +60,7 @@ impl<'a> Checker<'a> {
                 Ok(Owner::Primitive(ty)) => (self.types.kind(ty).clone(), 0),
                 Ok(Owner::Adt(adt)) => {
                     if args.len() == 1 && self.program.library_types.get("Gen") == Some(&adt) {
-                        args.push(Ty::UNIT);
+                        args.push(Ty::NOTHING);
                     }
                     (TyKind::Adt(adt, args.clone()), self.adts[adt].generics.len())
                 }

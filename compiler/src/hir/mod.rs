@@ -10,6 +10,7 @@ mod show;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::ir::CoroutineKind;
 use crate::source::Span;
 pub use expr::*;
 pub use types::*;
@@ -117,6 +118,17 @@ pub enum FnKind {
 }
 
 impl FnKind {
+    /// `None` for a plain function.
+    pub fn coroutine(self) -> Option<CoroutineKind> {
+        match self {
+            FnKind::Plain => None,
+            FnKind::Async => Some(CoroutineKind::Async),
+            FnKind::Gen { .. } => Some(CoroutineKind::Generator),
+            FnKind::Stream { .. } => Some(CoroutineKind::Stream),
+            FnKind::Once { .. } => Some(CoroutineKind::Once),
+        }
+    }
+
     /// Whether it yields, and so lives on after its call has given a handle.
     pub fn yields(self) -> bool {
         !matches!(self, FnKind::Plain | FnKind::Async)

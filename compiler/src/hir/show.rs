@@ -37,7 +37,7 @@ impl Writer<'_> {
             TyKind::FixedArray(element, length) => self.list("[", &[*element], &format!("; {length}]")),
             TyKind::Adt(adt, args) => {
                 self.text += &self.program.adts[*adt].path;
-                let receives_nothing = self.program.library_types.get("Gen") == Some(adt) && args[1] == Ty::UNIT;
+                let receives_nothing = self.program.library_types.get("Gen") == Some(adt) && args[1] == Ty::NOTHING;
                 self.arguments(if receives_nothing { &args[..1] } else { args });
             }
             TyKind::Fn(FnType { is_async, params, result }) => {
@@ -46,6 +46,7 @@ impl Writer<'_> {
                     self.list(" -> ", &[*result], "");
                 }
             }
+            TyKind::Nothing => self.text += "nothing",
             TyKind::Param(position) => self.text += self.generics.get(*position as usize).unwrap_or(&"_"),
             _ => self.text += Ty::PRIMITIVES.iter().find(|&&(_, it)| it == ty).map_or("_", |(name, _)| name),
         }

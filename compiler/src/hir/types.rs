@@ -25,6 +25,8 @@ pub enum TyKind {
     /// A struct or an enum. `Option`, `Map`, `Error` and the handles are declared in the prelude.
     Adt(AdtId, Vec<Ty>),
     Fn(FnType),
+    /// What a generator without `receives` receives: `Gen<int>` is `Gen<int, Nothing>`. It has no name and no values.
+    Nothing,
     /// The n-th generic parameter of the enclosing item. Those of an `impl` come before those of its method.
     Param(u32),
     /// Not inferred yet. A checked program has none.
@@ -90,6 +92,7 @@ impl Ty {
     pub const STR: Ty = Ty(4);
     pub const UNIT: Ty = Ty(5);
     pub const ERROR: Ty = Ty(6);
+    pub const NOTHING: Ty = Ty(7);
 
     /// The types that have a name of their own.
     pub const PRIMITIVES: [(&str, Ty); 5] =
@@ -100,7 +103,7 @@ impl Default for Types {
     fn default() -> Types {
         use TyKind::*;
         let mut types = Types { kinds: IndexSet::default(), summaries: Vec::new() };
-        for kind in [Int, Float, Bool, Byte, Str, Tuple(Vec::new()), Error] {
+        for kind in [Int, Float, Bool, Byte, Str, Tuple(Vec::new()), Error, Nothing] {
             types.intern(kind);
         }
         types

@@ -91,7 +91,7 @@ impl Builder<'_, '_> {
             }),
             Derived::DropClosure => {
                 let drop = self.load_word(params[0], COUNT_BYTES.into(), Memory::Fixed);
-                let signature = Signature { params: vec![Type::I64], ..Signature::default() };
+                let signature = Signature::plain(&[Type::I64], &[]);
                 self.effect(Op::Call(Callee::Indirect(Box::new(signature))), &[drop, params[0]]);
             }
             Derived::DropCaptures(ref types) => {

@@ -28,8 +28,8 @@ impl Lowerer<'_> {
         let params = params.collect();
         let result = match source.kind {
             FnKind::Plain | FnKind::Async => source.result,
-            FnKind::Gen { yields, receives } => self.library_type("Gen", &[yields, receives.unwrap_or(Ty::UNIT)]),
-            FnKind::Once { yields } => self.library_type("Gen", &[yields, Ty::UNIT]),
+            FnKind::Gen { yields, receives } => self.library_type("Gen", &[yields, receives.unwrap_or(Ty::NOTHING)]),
+            FnKind::Once { yields } => self.library_type("Gen", &[yields, Ty::NOTHING]),
             FnKind::Stream { yields } => self.library_type("Stream", &[yields]),
         };
         Interface {
@@ -90,17 +90,14 @@ impl Lowerer<'_> {
         if let hir::Body::Extern(name) = &source.body {
             return Function::new(name.clone(), Signature { throws: false, ..signature }, Body::Imported);
         }
-        let mut coroutine = match source.kind {
-            FnKind::Plain => None,
-            FnKind::Async => Some(Coroutine::new(CoroutineKind::Async)),
-            _ => {
-                signature.results.clear();
-                Some(self.generator_coroutine(source.kind, interface.result))
-            }
-        };
         let attributes = &source.attributes;
-        if let Some(coroutine) = &mut coroutine {
-            coroutine.abi.clone_from(&attributes.abi);
+        let mut coroutine =
+            source.kind.coroutine().map(|kind| Coroutine { abi: attributes.abi.clone(), ..Coroutine::new(kind) });
+        if let Some(coroutine) = coroutine.as_mut().filter(|_| source.kind.yields()) {
+            // The handle comes from `create`, and is no result of the function's own.
+            signature.results.clear();
+            let words = self.word_counts(self.generator_of(interface.result));
+            [coroutine.receives, coroutine.yields] = words.map(|count| vec![Type::I64; count]);
         }
         let inlining = match attributes {
             hir::Attributes { inline: true, .. } => Inlining::Always,
@@ -146,7 +143,7 @@ pub(super) fn helper(name: impl Into<String>, signature: Signature) -> Function 
 
 /// Such a function that cannot throw.
 pub(super) fn plain_helper(name: impl Into<String>, params: &[Type], results: &[Type]) -> Function {
-    helper(name, Signature { params: params.to_vec(), results: results.to_vec(), throws: false })
+    helper(name, Signature::plain(params, results))
 }
 
 impl Builder<'_, '_> {

@@ -30,7 +30,7 @@ impl Lowerer<'_> {
         if let Some(args) = self.as_library_type(ty, "Gen") {
             return Some(GeneratorType {
                 yields: args[0],
-                receives: Some(args[1]).filter(|&r| r != Ty::UNIT),
+                receives: Some(args[1]).filter(|&r| r != Ty::NOTHING),
                 is_stream: false,
             });
         }
@@ -55,19 +55,8 @@ impl Lowerer<'_> {
     }
 
     /// How many words are sent and yielded. The first that is sent tells `send` from `next`.
-    fn word_counts(&mut self, generator: GeneratorType) -> [usize; 2] {
+    pub(super) fn word_counts(&mut self, generator: GeneratorType) -> [usize; 2] {
         [generator.receives.map_or(0, |ty| 1 + self.word_count(ty)), self.word_count(generator.yields)]
-    }
-
-    pub(super) fn generator_coroutine(&mut self, kind: FnKind, handle: Ty) -> Coroutine {
-        let generator = self.generator_of(handle);
-        let [receives, yields] = self.word_counts(generator).map(|words| vec![Type::I64; words]);
-        let kind = match kind {
-            FnKind::Once { .. } => CoroutineKind::Once,
-            FnKind::Stream { .. } => CoroutineKind::Stream,
-            _ => CoroutineKind::Generator,
-        };
-        Coroutine { yields, receives, ..Coroutine::new(kind) }
     }
 
     /// The function of `generator.fm` that has this role for such generators.

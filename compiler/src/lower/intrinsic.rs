@@ -99,7 +99,7 @@ impl Builder<'_, '_> {
 
     /// Calls `args[0]` with the other words.
     fn call_address(&mut self, args: &[Value], results: &[Type]) -> Values {
-        let signature = Signature { params: vec![Type::I64; args.len() - 1], results: results.to_vec(), throws: false };
+        let signature = Signature::plain(&vec![Type::I64; args.len() - 1], results);
         self.inst(results, Op::Call(Callee::Indirect(Box::new(signature))), args)
     }
 }

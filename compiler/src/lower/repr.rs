@@ -97,6 +97,7 @@ impl Lowerer<'_> {
             TyKind::Str | TyKind::Array(_) => Repr::words(Form::Counted, 1, true),
             TyKind::Fn(_) => Repr::words(Form::Function, 2, true),
             TyKind::Tuple(parts) => self.record(&parts),
+            TyKind::Nothing => self.record(&[]),
             TyKind::FixedArray(element, length) => {
                 let each = self.repr(element);
                 Repr {

@@ -105,10 +105,12 @@ impl<'a> BodyChecker<'_, 'a> {
             }
             return self.abandon_call(args, span);
         };
-        if let (Some(("Gen", generics)), "send", false) =
-            (self.as_library_type(ty), &*name.text, self.module == ModuleId::PRELUDE)
+        if let (Some(("Gen", generics)), "send") = (self.as_library_type(ty), &*name.text)
+            && self.shallow(generics[1]) == Ty::NOTHING
         {
-            self.oblige(Obligation::Receives, generics[1], name.span);
+            let deaf = error("this generator receives nothing", name.span, "so it has no `send`");
+            self.report(deaf.help("continue it with `next()`, or give its function a `receives` type"));
+            return self.abandon_call(args, span);
         }
         let instance = self.instantiate(method, span);
         self.direct_call(instance, Some(receiver), args, usage, span)

@@ -70,7 +70,7 @@ impl<'a> BodyChecker<'_, 'a> {
 
     /// What a `Gen` with these arguments yields, for a `consumer` that sends nothing.
     fn generator_item(&mut self, args: &[Ty], consumer: &str, span: Span) -> Ty {
-        if !self.unify(args[1], Ty::UNIT) {
+        if !self.unify(args[1], Ty::NOTHING) {
             let receives =
                 error(format!("{consumer} does not accept a generator that receives"), span, "this one receives");
             self.report(receives.help("start it with `next()`, and continue it with `send(v)`"));

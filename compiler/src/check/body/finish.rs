@@ -13,8 +13,6 @@ pub enum Obligation {
     /// It converts to this type.
     Cast(Ty),
     Thrown,
-    /// It is what a generator receives, which something is sent to.
-    Receives,
     /// It is the type of a variable with this name that nothing mentions.
     Unused(String),
 }
@@ -74,16 +72,12 @@ impl BodyChecker<'_, '_> {
                 let wrong = error("`throw` takes a `str` or an `Error`", span, format!("this is `{}`", self.show(ty)));
                 self.report(wrong.help("put it in a message, as in `throw \"failed: {x}\"`"));
             }
-            Obligation::Receives if ty == Ty::UNIT => {
-                let deaf = error("this generator receives nothing", span, "so it has no `send`");
-                self.report(deaf.help("continue it with `next()`, or give its function a `receives` type"));
-            }
             Obligation::Unused(variable) if name == Some("Task") && self.module != ModuleId::PRELUDE => self.report(
                 Diagnostic::warning(format!("the task `{variable}` is never used"))
                     .label(span, "it is cancelled when this variable's block ends")
                     .help(format!("await it, detach it, or name it `_{variable}` if that is meant")),
             ),
-            Obligation::Thrown | Obligation::Receives | Obligation::Unused(_) => {}
+            Obligation::Thrown | Obligation::Unused(_) => {}
         }
     }
 
