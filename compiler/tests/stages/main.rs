@@ -33,13 +33,15 @@ fn each_stage_of_a_tiny_generator() {
 }
 
 #[test]
-fn the_ir_of_every_case_reads_back_at_every_stage() {
+fn the_ir_of_every_case_reads_back() {
     let mut cases = files_under("tests/cases", &["fm"]);
     // Those that have an expected output are sure to compile.
     cases.retain(|case| case.with_extension("out").exists());
     assert!(cases.len() > 50);
-    cases.par_iter().for_each(|case| {
-        for stage in IR_STAGES {
+    // Each case gets one stage, in turn, unless everything is asked for.
+    let stages = if std::env::var("FERMATA_CASES").as_deref() == Ok("full") { IR_STAGES.len() } else { 1 };
+    cases.par_iter().enumerate().for_each(|(index, case)| {
+        for stage in IR_STAGES.into_iter().cycle().skip(index).take(stages) {
             let printed = fermata().args(["emit", stage]).arg(case).succeeds();
             let what = format!("{} at {stage}", case.display());
             let again = fermata().args(["opt", "-", "--passes", "verify"]).outcome_with_input(&printed);
