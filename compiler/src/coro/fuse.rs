@@ -241,7 +241,7 @@ impl Fuser<'_> {
             let Target { block: original, args } = target(suspend);
             let mut entry = copies[original].expect("every block is copied");
             // A yield that stays a suspend needs a successor that nothing else jumps to.
-            if let Terminator::Suspend(_) = out.function.cfg().blocks[copies[point].expect("as above")].terminator {
+            if exits.stopped.is_none() {
                 let shared = out.function.split_block(entry, 0);
                 out.within(entry, |out| out.jump(shared, &[]));
                 entry = shared;
