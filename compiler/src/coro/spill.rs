@@ -11,7 +11,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::crossing::{Crossing, Item, Life, pointees};
+use super::crossing::{Crossing, Item, Life, Ranges, pointees};
 use super::layout::Field;
 use super::support::code_size;
 use crate::ir::*;
@@ -86,6 +86,7 @@ pub fn rewrite(function: &mut Function, crossing: &Crossing, fields: &[Field]) {
     // Each reload is a new definition of its value. Treating the values as variables for a moment sorts that out.
     let values: Vec<Value> = spilled.iter().map(|&(value, _)| value).collect();
     let variables = ssa::demote(function, &values);
+    let slots = slot_bytes(fields);
     for (&block, live) in crossing.points.iter().zip(&live_at).filter(|(_, live)| !live.is_empty()) {
         let site = function.cfg().blocks[block].site;
         for successor in function.cfg().blocks[block].terminator.successors() {
@@ -95,7 +96,7 @@ pub fn rewrite(function: &mut Function, crossing: &Crossing, fields: &[Field]) {
             for &index in live {
                 let (value, field) = spilled[index];
                 let reloaded = out.function.value_like(value);
-                out.data().insts.push(Inst::new(&[reloaded], Op::Reload(field.offset), &[frame], site));
+                out.data().insts.push(Inst::new(&[reloaded], reload(field, &slots), &[frame], site));
                 out.set(variables[index], reloaded);
             }
             out.data().insts.extend(rest);
@@ -103,6 +104,29 @@ pub fn rewrite(function: &mut Function, crossing: &Crossing, fields: &[Field]) {
     }
     if let Some(&first) = variables.first() {
         promote::only(function, first);
+    }
+}
+
+/// The bytes of the frame that hold a slot at some time, as sorted ranges.
+fn slot_bytes(fields: &[Field]) -> Ranges {
+    let slots = fields.iter().filter(|field| matches!(field.life.item, Item::Slot(_)));
+    let mut ranges: Ranges = slots.map(|field| field.offset..field.offset + field.size).collect();
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, joined| {
+        let touches = next.start <= joined.end;
+        joined.end = if touches { joined.end.max(next.end) } else { joined.end };
+        touches
+    });
+    ranges
+}
+
+/// A `reload` promises that the value stays in its field until the next spill. One that shares with a slot may not.
+fn reload(field: &Field, slots: &Ranges) -> Op {
+    let next = slots.get(slots.partition_point(|slot| slot.end <= field.offset));
+    if next.is_some_and(|slot| slot.start < field.offset + field.size) {
+        Op::Load { offset: field.offset as i32, class: Memory::Any }
+    } else {
+        Op::Reload(field.offset)
     }
 }
 

@@ -86,7 +86,7 @@ pub enum Op {
     FrameSize(Func),
     /// `(frame, value)`: saves a value that crosses a suspend.
     Spill(u32),
-    /// `(frame)`: gets it back.
+    /// `(frame)`: gets it back. Nothing but a `Spill` writes to those bytes.
     Reload(u32),
 }
 

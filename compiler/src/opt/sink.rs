@@ -33,7 +33,7 @@ pub fn pass(module: &mut Module, _: &Options) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// A value has its place in the frame to itself for as long as it is live, so what was reloaded is still there.
+/// Spills come only on the way out, and nothing else writes to their bytes, so what was reloaded is still there.
 fn drop_unchanged_spills(function: &mut Function) {
     let mut origins = FxHashMap::<Value, (Value, u32)>::default();
     let mut changed = false;
