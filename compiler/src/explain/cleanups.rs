@@ -6,7 +6,9 @@
 use rustc_hash::FxHashMap;
 
 use super::source::{Places, SourceLine, on_line, shorten};
-use crate::ir::{Body, Callee, Function, Inst, Label, Module, Op, Region, Role, Site, SiteData, Stmt, Variable};
+use crate::ir::{
+    Body, Callee, Function, Inst, Label, Module, Op, Region, Role, Site, SiteData, Stmt, Variable, statements,
+};
 
 const MOST_STEPS: usize = 16;
 
@@ -178,14 +180,4 @@ fn consequence(name: &str) -> &'static str {
         Some("TcpStream" | "TcpListener") => ". If that was its last handle, the socket is closed.",
         _ => ".",
     }
-}
-
-/// Every statement of a region, the nested ones included.
-fn statements(region: &Region) -> impl Iterator<Item = &Stmt> {
-    let mut pending: Vec<&Stmt> = region.iter().rev().collect();
-    std::iter::from_fn(move || {
-        let stmt = pending.pop()?;
-        pending.extend(stmt.regions().into_iter().flatten().rev());
-        Some(stmt)
-    })
 }

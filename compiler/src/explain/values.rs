@@ -54,7 +54,9 @@ impl Decoder<'_> {
     pub fn field(&self, field: &FrameField, frame: u64) -> String {
         let address = frame + u64::from(field.offset);
         let text = match (self.module.shapes.get(&field.ty), field.scalar) {
-            (Some(shape), _) if self.size(shape) == u64::from(field.size) => self.value(&field.ty, address, 0),
+            (Some(shape), _) if self.module.size_of(shape) == u64::from(field.size) => {
+                self.value(&field.ty, address, 0)
+            }
             // A temporary, or one part of a struct that has been taken apart.
             (_, Some(Type::I8)) => self.bytes(address, 1).map(|byte| byte[0].to_string()),
             (_, Some(Type::F64)) => self.word(address).map(|bits| format!("{:?}", f64::from_bits(bits))),
@@ -83,17 +85,6 @@ impl Decoder<'_> {
             None if ADDRESSES.contains(&word) => format!("0x…{:04x}", word & 0xffff),
             None => (word as i64).to_string(),
         })
-    }
-
-    fn size(&self, shape: &Shape) -> u64 {
-        match shape {
-            Shape::Bool | Shape::Byte => 1,
-            Shape::Int | Shape::Float | Shape::Str | Shape::Array(_) | Shape::Reference(_) => 8,
-            Shape::FixedArray(element, length) => {
-                self.module.shapes.get(element).map_or(0, |it| self.size(it).saturating_mul(*length))
-            }
-            Shape::Record { size, .. } | Shape::Enum { size, .. } | Shape::Opaque(size) => (*size).into(),
-        }
     }
 
     fn value(&self, ty: &str, address: u64, depth: usize) -> Option<String> {
@@ -134,7 +125,7 @@ impl Decoder<'_> {
     }
 
     fn elements(&self, element: &str, first: u64, length: u64, depth: usize) -> Option<String> {
-        let size = self.size(self.module.shapes.get(element)?);
+        let size = self.module.size_of(self.module.shapes.get(element)?);
         let value = |index: u64| self.value(element, first.wrapping_add(index.wrapping_mul(size)), depth + 1);
         let mut parts: Vec<String> = (0..length.min(MOST_ELEMENTS)).map_while(value).collect();
         if (parts.len() as u64) < length {

@@ -112,6 +112,18 @@ impl Module {
         self.functions.iter().find(|(_, function)| function.role == Some(role)).map(|(func, _)| func)
     }
 
+    /// The bytes that a value of this shape takes.
+    pub fn size_of(&self, shape: &Shape) -> u64 {
+        match *shape {
+            Shape::Bool | Shape::Byte => 1,
+            Shape::Int | Shape::Float | Shape::Str | Shape::Array(_) | Shape::Reference(_) => 8,
+            Shape::Record { size, .. } | Shape::Enum { size, .. } | Shape::Opaque(size) => size.into(),
+            Shape::FixedArray(ref element, length) => {
+                self.shapes.get(element).map_or(0, |element| self.size_of(element).saturating_mul(length))
+            }
+        }
+    }
+
     /// `site`, then each call that it was inlined through, outward.
     pub fn site_chain(&self, site: Option<Site>) -> impl Iterator<Item = &SiteData> {
         std::iter::successors(site, |&site| self.sites[site].inlined_at).map(|site| &self.sites[site])

@@ -146,11 +146,16 @@ impl Structured {
 
     /// Every statement, however deeply nested.
     pub fn stmts(&self) -> impl Iterator<Item = &Stmt> {
-        let mut unvisited: Vec<&Stmt> = self.regions().into_iter().flatten().collect();
-        std::iter::from_fn(move || {
-            let stmt = unvisited.pop()?;
-            unvisited.extend(stmt.regions().into_iter().flatten());
-            Some(stmt)
-        })
+        self.regions().into_iter().flat_map(statements)
     }
+}
+
+/// Every statement of a region in order, the nested ones included.
+pub fn statements(region: &Region) -> impl Iterator<Item = &Stmt> {
+    let mut pending: Vec<&Stmt> = region.iter().rev().collect();
+    std::iter::from_fn(move || {
+        let stmt = pending.pop()?;
+        pending.extend(stmt.regions().into_iter().flatten().rev());
+        Some(stmt)
+    })
 }

@@ -176,20 +176,9 @@ impl<'a> Unit<'a> {
         let shape = self.module.shapes.get(&field.ty);
         match (nested, field.scalar, shape) {
             (Some(nested), ..) if self.module.tables[nested].size == field.size => Key::Frame(nested),
-            (None, _, Some(shape)) if self.size_of(shape) == u64::from(field.size) => Key::Stored(&field.ty),
+            (None, _, Some(shape)) if self.module.size_of(shape) == u64::from(field.size) => Key::Stored(&field.ty),
             (_, Some(scalar), _) => Key::Scalar(scalar),
             _ => Key::Raw(field.size),
-        }
-    }
-
-    fn size_of(&self, shape: &Shape) -> u64 {
-        match *shape {
-            Shape::Bool | Shape::Byte => 1,
-            Shape::Int | Shape::Float | Shape::Str | Shape::Array(_) | Shape::Reference(_) => 8,
-            Shape::Record { size, .. } | Shape::Enum { size, .. } | Shape::Opaque(size) => size.into(),
-            Shape::FixedArray(ref element, length) => {
-                length * self.module.shapes.get(element).map_or(0, |element| self.size_of(element))
-            }
         }
     }
 
