@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import compile_time
+import instructions
 import run_time
 from common import REPOSITORY, Settings
 from peers.run import log
@@ -21,6 +22,7 @@ SUITES: dict[str, Callable[[Settings], str]] = {
     "variants": run_time.variants,
     "abis": run_time.abis,
     "passes": run_time.passes,
+    "instructions": instructions.passes,
     "compile": compile_time.against_go,
     "scaling": compile_time.scaling,
 }

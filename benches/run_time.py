@@ -135,10 +135,14 @@ def abis(settings: Settings) -> str:
     return f"{table}\n\nBuilds that give the same executable are timed once."
 
 
-def passes(settings: Settings) -> str:
+def without_each_pass(settings: Settings) -> dict[str, list[str]]:
     listing = subprocess.check_output([settings.fermata, "opt", "--list-passes"], text=True)
     optional = [words[0] for words in map(str.split, listing.splitlines()) if words[1] == "optional"]
-    builds = {name: ["--disable", name] for name in optional} | {"-O0": ["-O0"]}
+    return {name: ["--disable", name] for name in optional} | {"-O0": ["-O0"]}
+
+
+def passes(settings: Settings) -> str:
+    builds = without_each_pass(settings)
     rows = compare_flags(settings, {PLAIN: []} | builds)
     lines = []
     for name in builds:
