@@ -86,7 +86,7 @@ pub fn rewrite(function: &mut Function, crossing: &Crossing, fields: &[Field]) {
     // Each reload is a new definition of its value. Treating the values as variables for a moment sorts that out.
     let values: Vec<Value> = spilled.iter().map(|&(value, _)| value).collect();
     let variables = ssa::demote(function, &values);
-    let slots = slot_bytes(fields);
+    let slots = slot_ranges(fields);
     for (&block, live) in crossing.points.iter().zip(&live_at).filter(|(_, live)| !live.is_empty()) {
         let site = function.cfg().blocks[block].site;
         for successor in function.cfg().blocks[block].terminator.successors() {
@@ -108,7 +108,7 @@ pub fn rewrite(function: &mut Function, crossing: &Crossing, fields: &[Field]) {
 }
 
 /// The bytes of the frame that hold a slot at some time, as sorted ranges.
-fn slot_bytes(fields: &[Field]) -> Ranges {
+fn slot_ranges(fields: &[Field]) -> Ranges {
     let slots = fields.iter().filter(|field| matches!(field.life.item, Item::Slot(_)));
     let mut ranges: Ranges = slots.map(|field| field.offset..field.offset + field.size).collect();
     ranges.sort_by_key(|range| range.start);

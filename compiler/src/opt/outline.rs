@@ -15,7 +15,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
-use super::analysis::{Definition, Definitions, Dominators, block_size, defining_blocks, function_size};
+use super::analysis::{Definition, Definitions, Dominators, block_size, defining_blocks, function_size, reach};
 use super::prune;
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
@@ -66,19 +66,23 @@ fn plan(function: &Function, module: &Module) -> Option<Vec<Part>> {
     if size > MAX_SIZE || !blocks.values().any(makes_calls) {
         return None;
     }
-    let quick = reach(function, function.cfg().entry(), |data| !data.is_cold && !makes_calls(data));
-    quick.iter().find(|&block| matches!(blocks[block].terminator, Terminator::TailCall(..)))?;
+    let is_slow = |block: Block| blocks[block].is_cold || makes_calls(&blocks[block]);
+    let mut quick = reach(function.cfg(), &[function.cfg().entry()], is_slow);
+    quick.retain(|&block| !is_slow(block));
+    quick.iter().find(|&&block| matches!(blocks[block].terminator, Terminator::TailCall(..)))?;
 
     // A cold block that leads back to the quick ones stays, and the back end keeps the registers across its calls.
     let mut stays: SecondaryMap<Block, bool> = SecondaryMap::new();
     for (block, data) in blocks.iter().rev() {
-        let rejoins = data.terminator.successors().iter().any(|&next| stays[next] || quick.contains(next));
-        stays[block] = quick.contains(block) || (data.is_cold && rejoins && calls(data, module).all(|is_cold| is_cold));
+        let rejoins = data.terminator.successors().iter().any(|&next| stays[next] || quick.contains(&next));
+        stays[block] =
+            quick.contains(&block) || (data.is_cold && rejoins && calls(data, module).all(|is_cold| is_cold));
     }
     let (mut heads, mut kept) = (Vec::new(), EntitySet::new());
     let mut unvisited = vec![function.cfg().entry()];
     while let Some(block) = unvisited.pop() {
-        let is_harmless = || reach(function, block, |_| true).iter().all(|later| !makes_calls(&blocks[later]));
+        let is_harmless =
+            || reach(function.cfg(), &[block], |_| false).into_iter().all(|later| !makes_calls(&blocks[later]));
         let is_panic = blocks[block].terminator == Terminator::Unreachable;
         if kept.contains(block) || heads.contains(&block) {
             continue;
@@ -96,7 +100,10 @@ fn plan(function: &Function, module: &Module) -> Option<Vec<Part>> {
     if has_slots || heads.len() > MAX_PARTS {
         return None;
     }
-    let parts: Vec<Part> = heads.into_iter().map(|head| Part::at(function, head)).collect::<Option<_>>()?;
+    let (dominators, homes, definitions) =
+        (Dominators::new(function.cfg()), defining_blocks(function), Definitions::new(function));
+    let part = |head| Part::at(function.cfg(), &dominators, &homes, &definitions, head);
+    let parts: Vec<Part> = heads.into_iter().map(part).collect::<Option<_>>()?;
     (parts.iter().map(|part| part.size).sum::<usize>() <= size + size / 4).then_some(parts)
 }
 
@@ -115,36 +122,29 @@ fn calls(data: &BlockData, module: &Module) -> impl Iterator<Item = bool> {
     in_insts.chain(matches!(data.terminator, Terminator::Invoke(_)).then_some(false))
 }
 
-/// The blocks that can be reached from `start` through such as are wanted.
-fn reach(function: &Function, start: Block, is_wanted: impl Fn(&BlockData) -> bool) -> EntitySet<Block> {
-    let (mut found, mut unvisited) = (EntitySet::new(), vec![start]);
-    while let Some(block) = unvisited.pop() {
-        let data = &function.cfg().blocks[block];
-        if is_wanted(data) && found.insert(block) {
-            unvisited.extend(data.terminator.successors());
-        }
-    }
-    found
-}
-
 impl Part {
-    fn at(function: &Function, head: Block) -> Option<Part> {
-        let (cfg, members) = (function.cfg(), reach(function, head, |_| true));
-        let dominators = Dominators::new(cfg);
+    fn at(
+        cfg: &Cfg,
+        dominators: &Dominators,
+        homes: &SecondaryMap<Value, Option<Block>>,
+        definitions: &Definitions,
+        head: Block,
+    ) -> Option<Part> {
+        let mut members = reach(cfg, &[head], |_| false);
+        members.sort_unstable();
         // Round such a loop, a value would have two definitions.
-        if members.iter().any(|block| block != head && dominators.dominates(block, head)) {
+        if members.iter().any(|&block| block != head && dominators.dominates(block, head)) {
             return None;
         }
-        let (homes, definitions) = (defining_blocks(function), Definitions::new(function));
         let frame = cfg.blocks[cfg.entry()].params[0];
         let arguments = [&[frame][..], &cfg.blocks[head].params].concat();
         let mut part = Part { head, arguments, repeated: Vec::new(), size: 0 };
         let mut seen = FxHashSet::from_iter([frame]);
-        for data in members.iter().map(|block| &cfg.blocks[block]) {
+        for data in members.iter().map(|&block| &cfg.blocks[block]) {
             part.size += block_size(data);
             let uses = data.insts.iter().flat_map(|inst| inst.args.iter().copied()).chain(data.terminator.uses());
             for value in
-                uses.filter(|&value| homes[value].is_some_and(|home| !members.contains(home)) && seen.insert(value))
+                uses.filter(|&value| homes[value].is_some_and(|home| !members.contains(&home)) && seen.insert(value))
             {
                 let definition = definitions.get(value);
                 match definition.literal().or((definition == Definition::Worker).then_some(Op::Worker)) {

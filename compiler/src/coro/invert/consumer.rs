@@ -12,6 +12,7 @@ use crate::coro::crossing::{Crossing, pointees};
 use crate::coro::handles::{Action, Use};
 use crate::ir::Type::{I8, I64};
 use crate::ir::*;
+use crate::opt::analysis::reach;
 use crate::opt::{prune, ssa};
 
 const MAX_ROUND_BLOCKS: usize = 400;
@@ -242,17 +243,4 @@ fn outcomes(function: &Function, next: &Invoke) -> Option<[Block; 2]> {
         Op::Compare(Condition::Ne) if fits => Some([no.block, yes.block]),
         _ => None,
     }
-}
-
-/// The blocks that control reaches from `starts`, without going past one that `stops`.
-fn reach(cfg: &Cfg, starts: &[Block], stops: impl Fn(Block) -> bool) -> IndexSet<Block> {
-    let mut reached: IndexSet<Block> = starts.iter().copied().collect();
-    let mut index = 0;
-    while let Some(&block) = reached.get_index(index) {
-        index += 1;
-        if !stops(block) {
-            reached.extend(cfg.blocks[block].terminator.successors());
-        }
-    }
-    reached
 }

@@ -9,6 +9,7 @@ mod lists;
 mod loops;
 
 use cranelift_entity::SecondaryMap;
+use indexmap::IndexSet;
 
 pub use components::{address_taken, components};
 pub(super) use definitions::{Definition, Definitions, FUNCTION_ADDRESS_BITS};
@@ -40,6 +41,19 @@ pub fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
     }
     order.reverse();
     order
+}
+
+/// The blocks that control reaches from `starts`, without going past one that `stops`.
+pub fn reach(cfg: &Cfg, starts: &[Block], stops: impl Fn(Block) -> bool) -> IndexSet<Block> {
+    let mut reached: IndexSet<Block> = starts.iter().copied().collect();
+    let mut index = 0;
+    while let Some(&block) = reached.get_index(index) {
+        index += 1;
+        if !stops(block) {
+            reached.extend(cfg.blocks[block].terminator.successors());
+        }
+    }
+    reached
 }
 
 /// The source of every edge into each block. A block with two edges to another is listed twice.
